@@ -1,0 +1,50 @@
+"""Forest inventories from laser scans and field plots, with known accuracy."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from landecho.cloud.custom_metrics import ZonePoints
+    from landecho.errors import LandechoError
+    from landecho.formats.rasters import Raster
+    from landecho.jobs.demo import demo
+    from landecho.jobs.inventory import Inventory, inventory
+    from landecho.jobs.metrics import metrics
+    from landecho.jobs.normalize import normalize
+    from landecho.jobs.predict import predict
+    from landecho.jobs.train import train
+    from landecho.model.model import Model
+
+__version__ = "0.1.0"
+__all__ = [
+    "Inventory",
+    "LandechoError",
+    "Model",
+    "Raster",
+    "ZonePoints",
+    "demo",
+    "inventory",
+    "metrics",
+    "normalize",
+    "predict",
+    "train",
+]
+
+# Names load on first use, so that each command imports only what it needs. The rest are jobs, named as their modules.
+_MODULES = {
+    "Inventory": "jobs.inventory",
+    "LandechoError": "errors",
+    "Model": "model.model",
+    "Raster": "formats.rasters",
+    "ZonePoints": "cloud.custom_metrics",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'landecho' has no attribute {name!r}")
+    return getattr(import_module(f"landecho.{_MODULES.get(name, f'jobs.{name}')}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

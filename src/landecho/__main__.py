@@ -1,0 +1,3 @@
+from landecho.cli.main import main
+
+main()

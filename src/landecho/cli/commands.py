@@ -1,0 +1,59 @@
+"""The commands. Each one is the Python function of the same name."""
+
+from typing import NamedTuple
+
+from landecho.cli.options import FITTING, HEIGHTS, METRICS, READING, RUNNING, ZONES
+
+
+class Command(NamedTuple):
+    arguments: tuple[str, ...]
+    required: tuple[str, ...]
+    optional: tuple[str, ...]
+    help: str
+    example: str
+
+
+COMMANDS = {
+    "inventory": Command(
+        ("clouds",),
+        ("plots", "target", "output"),
+        ("stands", "survey", "cell", *ZONES, *FITTING, *METRICS, *HEIGHTS, *READING, *RUNNING),
+        "From clouds and field plots to a map, a stand table and a report.",
+        "tiles --plots plots.gpkg --radius 9.03 --target volume --stands stands.gpkg -o out",
+    ),
+    "metrics": Command(
+        ("clouds",),
+        ("output",),
+        ("cell", "zones", *ZONES, *METRICS, *HEIGHTS, *READING, *RUNNING),
+        "Metrics of cells as a raster, or of zones as a table.",
+        "tiles --cell 16 -o metrics.tif",
+    ),
+    "normalize": Command(
+        ("clouds",),
+        ("output",),
+        (*HEIGHTS, "crs", "force_crs", *RUNNING),
+        "Write clouds whose Z is the height above the ground.",
+        "tiles -o heights",
+    ),
+    "train": Command(
+        ("source",),
+        ("target", "output"),
+        ("samples", "cell", *ZONES, *FITTING, *METRICS, *HEIGHTS, *READING, *RUNNING),
+        "Fit, validate and save a model.",
+        "tiles --samples plots.gpkg --radius 9.03 --target volume -o volume.landecho",
+    ),
+    "predict": Command(
+        ("model", "source"),
+        ("output",),
+        ("zones", "cell", *ZONES, *HEIGHTS, *READING, *RUNNING),
+        "Apply a model to clouds or to a table.",
+        "volume.landecho tiles -o volume.tif",
+    ),
+    "demo": Command(
+        ("folder",),
+        (),
+        ("seed", *RUNNING),
+        "Simulate a survey with field plots, and run an inventory on it.",
+        "my-demo",
+    ),
+}

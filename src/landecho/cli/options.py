@@ -1,0 +1,70 @@
+"""Every argument and option, spelled once. Defaults live in the jobs; the help repeats them in words."""
+
+from typing import Annotated, Any
+
+import typer
+
+
+def _option(kind: Any, metavar: str | None, text: str, *names: str) -> Any:
+    return Annotated[kind | None, typer.Option(*names, metavar=metavar, help=text, show_default=False)]
+
+
+def _flag(name: str, text: str) -> Any:
+    return Annotated[bool, typer.Option(name, help=text)]
+
+
+def _argument(kind: Any, metavar: str, text: str) -> Any:
+    return Annotated[kind, typer.Argument(metavar=metavar, help=text, show_default=False)]
+
+
+ARGUMENTS = {
+    "clouds": _argument(list[str], "CLOUDS...", "LAS, LAZ or COPC files, folders or patterns."),
+    "source": _argument(list[str], "SOURCE...", "A table of features, or clouds."),
+    "model": _argument(str, "MODEL", "A .landecho file."),
+    "folder": _argument(str | None, "[DIR]", "Where to write. Default: landecho-demo."),
+}
+
+OPTIONS = {
+    "output": _option(str, "PATH", "Where to write.", "--output", "-o"),
+    "plots": _option(str, "FILE", "Field plots: a vector file, or a table with x and y."),
+    "samples": _option(str, "FILE", "Field plots, when SOURCE is clouds."),
+    "zones": _option(str, "FILE", "Polygons or points: a vector file, or a table with x and y."),
+    "stands": _option(str, "FILE", "Stand polygons. Only they are mapped."),
+    "survey": _option(list[str], "CLOUDS", "The clouds to map, if not those under the plots. May be repeated."),
+    "target": _option(str, "A,B", "The columns of field values to model."),
+    "group": _option(str, "COLUMN", "Plots with the same value are held out together."),
+    "radius": _option(str, "METRES|COLUMN", "Makes circles of points."),
+    "x": _option(str, "COLUMN", "The easting column, if its name is unusual.", "--x"),
+    "y": _option(str, "COLUMN", "The northing column, if its name is unusual.", "--y"),
+    "cell": _option(float, "METRES", "Cell size. A model's default is the plots' area, rounded to 0.5 m."),
+    "set": _option(str, "NAMES", "Of forest, variation and lidr. Default: forest; forest,variation for models."),
+    "floor": _option(float, "METRES", "Canopy starts above this. Default: 0.2; none for lidr."),
+    "ceiling": _option(float, "METRES", "Higher returns are dropped. Default: 120; none for lidr."),
+    "returns": _option(str, "KIND", "first, last, single or all. Default: first; all for lidr."),
+    "method": _option(str, "NAME", "regression, the default."),
+    "use": _option(str, "PATTERNS", "Only these features are candidates, such as 'h*,d0'."),
+    "skip": _option(str, "PATTERNS", "These features are not candidates."),
+    "max_predictors": _option(int, "N", "The most predictors in an equation. Default: 3."),
+    "criterion": _option(str, "NAME", "bic (default), aic or cv; none keeps every candidate."),
+    "transform": _option(str, "NAME", "auto (default), none, or log- or sqrt- with response, predictors or both."),
+    "seed": _option(int, "N", "The same seed gives the same result. Default: 0."),
+    "dtm": _option(str, "FILE", "A terrain raster to measure heights from, instead of the ground points."),
+    "normalized": _flag("--normalized", "Z is already the height above the ground."),
+    "ground_classes": _option(str, "CODES", "The classes that are ground. Default: 2,9, or the model's."),
+    "drop_overlap": _flag("--drop-overlap", "Leave out points flagged as overlap, and class 12."),
+    "crs": _option(str, "CRS", "For inputs that state none, such as EPSG:25832.", "--crs"),
+    "force_crs": _option(str, "CRS", "For inputs that state a wrong one."),
+    "encoding": _option(str, "NAME", "Of text tables that are not UTF-8, UTF-16 or Windows-1252."),
+    "workers": _option(int, "N", "Default: all cores."),
+    "memory": _option(str, "SIZE", "A budget such as 4GB, beyond which points wait on disk. Default: 400MB a worker."),
+    "overwrite": _flag("--overwrite", "Replace an earlier output."),
+    "quiet": _flag("--quiet", "Print only errors."),
+    "json": _flag("--json", "Print the summary as JSON."),
+}
+
+ZONES = ("radius", "x", "y")
+METRICS = ("set", "floor", "ceiling", "returns", "drop_overlap")
+FITTING = ("group", "method", "use", "skip", "max_predictors", "criterion", "transform", "seed")
+HEIGHTS = ("dtm", "ground_classes")
+READING = ("normalized", "crs", "force_crs", "encoding")
+RUNNING = ("workers", "memory", "overwrite", "quiet", "json")

@@ -1,0 +1,25 @@
+"""A job's summary in a few lines of text."""
+
+from typing import Any
+
+from landecho.errors import counted
+
+_COUNTS = {"files": "file", "points": "point", "rows": "row", "cells": "cell", "stands": "stand"}
+
+
+def summary_lines(summary: dict[str, Any]) -> list[str]:
+    lines = []
+    for name, scores in summary.get("targets", {}).items():
+        percent = "" if scores["rmse_percent"] is None else f" ({scores['rmse_percent']:.1f} %)"
+        lines += [
+            f"{name}: held-out RMSE {scores['rmse']:.4g}{percent}, bias {scores['bias']:+.3g}, "
+            f"R2 {scores['r2']:.2f}, n = {scores['n']}",
+            f"  {scores['equation']}",
+        ]
+    lines += [summary["validation"]] if "validation" in summary else []
+    lines += summary.get("truth", [])
+    sizes = [counted(summary[key], noun) for key, noun in _COUNTS.items() if summary.get(key) is not None]
+    if "shape" in summary:
+        sizes.append("{} x {} cells, {}".format(*summary["shape"], counted(len(summary["bands"]), "band")))
+    lines.append(f"Wrote {summary['output']}" + (f" ({', '.join(sizes)})." if sizes else "."))
+    return lines + ([f"Open {summary['report']}"] if summary.get("report") else [])

@@ -1,0 +1,1 @@
+"""Algorithms on point arrays. Nothing here knows of files or tiles."""

@@ -1,0 +1,183 @@
+"""Exact Delaunay triangulation of whole-number coordinates.
+
+Points are inserted one by one (Bowyer 1981, Watson 1981), in random rounds that each follow a Hilbert curve (Amenta,
+Choi and Rote 2003). Ties between points on one circle are broken by their coordinates, so the triangles depend on the
+set of points alone, and two overlapping sets agree wherever their points do.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from landecho.kernel import kernel
+
+LARGEST_EXTENT = 2**27  # beyond this the in-circle test would not be exact
+OUTSIDE = -1  # the third corner of the triangles that line the hull from outside
+
+
+class Tin(NamedTuple):
+    """Corners run anticlockwise, and `neighbours[t, k]` lies across from corner k.
+
+    A triangle with an `OUTSIDE` corner has it last. Points on one line have no triangles.
+    """
+
+    vertices: np.ndarray  # rows of x, y, z
+    corners: np.ndarray
+    neighbours: np.ndarray
+
+
+def triangulate(points: np.ndarray) -> Tin:
+    """Triangulate int32 rows of x, y, z. Where x and y repeat, the lowest z is kept."""
+    if len(points) < 3:
+        return Tin(points, np.empty((0, 3), np.int32), np.empty((0, 3), np.int32))
+    low, high = bounds(points[:, 0], points[:, 1]).reshape(2, 2)
+    extent = int((high - low).max())
+    if extent > LARGEST_EXTENT:
+        raise ValueError(f"Points span {extent}, and at most {LARGEST_EXTENT} can be triangulated exactly.")
+    keys = _insertion_keys(points, low[0], low[1], max(extent.bit_length() - 12, 0))
+    keys.sort()
+    vertices = points.take(keys & 0xFFFFFFFF, axis=0)
+    return Tin(vertices, *_insert_all(vertices))
+
+
+def bounds(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return np.array([x.min(), y.min(), x.max(), y.max()], np.int64)
+
+
+@kernel
+def _insertion_keys(points: np.ndarray, west: int, south: int, shift: int) -> np.ndarray:
+    """Round, then place along the curve, then the point's own position. Each round is eight times the one before."""
+    keys = np.empty(len(points), np.int64)
+    for point in range(len(points)):
+        x, y, along = (points[point, 0] - west) >> shift, (points[point, 1] - south) >> shift, 0
+        for bit in range(11, -1, -1):
+            right, up = (x >> bit) & 1, (y >> bit) & 1
+            along = (along << 2) | ((3 * right) ^ up)
+            mirror = -(right & (up ^ 1))
+            swap = (x ^ y) & (up - 1)
+            x, y = x ^ mirror ^ swap, y ^ mirror ^ swap
+        chance = ((point & 0xFFFFFF) * 0x9E3779B1) & 0xFFFFFFFF
+        rarity = 0
+        for bits in range(29, 10, -3):
+            rarity += chance < (1 << bits)
+        keys[point] = ((7 - rarity) << 56) | (along << 32) | point
+    return keys
+
+
+@kernel
+def side(vertices: np.ndarray, a: int, b: int, x: int, y: int) -> int:
+    """Twice the area of the triangle a, b, (x, y): positive where the point lies left of the line from a to b."""
+    return (vertices[a, 0] - x) * (vertices[b, 1] - y) - (vertices[a, 1] - y) * (vertices[b, 0] - x)
+
+
+@kernel
+def walk(vertices: np.ndarray, corners: np.ndarray, neighbours: np.ndarray, triangle: int, x: int, y: int) -> int:
+    """Step from `triangle` to the one that holds (x, y), or to an outside one whose hull edge faces it."""
+    if corners[triangle, 2] == OUTSIDE:
+        triangle = neighbours[triangle, 2]
+    while corners[triangle, 2] != OUTSIDE:
+        a, b, c = corners[triangle, 0], corners[triangle, 1], corners[triangle, 2]
+        across_a, across_b = side(vertices, b, c, x, y), side(vertices, c, a, x, y)
+        if (across_a | across_b | side(vertices, a, b, x, y)) >= 0:
+            break
+        triangle = neighbours[triangle, (across_a >= 0) * (1 + (across_b >= 0))]
+    return triangle
+
+
+@kernel
+def _in_circle(vertices: np.ndarray, a: int, b: int, c: int, x: int, y: int) -> bool:
+    """Whether (x, y) lies in the circle through a, b and c, or, for an outside triangle, beyond or on its hull edge."""
+    ax, ay, bx, by = vertices[a, 0] - x, vertices[a, 1] - y, vertices[b, 0] - x, vertices[b, 1] - y
+    across_c = ax * by - ay * bx
+    if c == OUTSIDE:
+        return across_c > 0 or (across_c == 0 and ax * bx + ay * by < 0)
+    cx, cy = vertices[c, 0] - x, vertices[c, 1] - y
+    across_a, across_b = bx * cy - by * cx, cx * ay - cy * ax
+    lift_a, lift_b, lift_c = ax * ax + ay * ay, bx * bx + by * by, cx * cx + cy * cy
+    rough = float(lift_a) * across_a + float(lift_b) * across_b + float(lift_c) * across_c
+    if abs(rough) > 2.0**62:
+        return rough > 0
+    # The estimate errs by less than 2**62, so the true value fits 64 bits, and arithmetic that wraps around finds it.
+    exact = np.int64(
+        np.uint64(lift_a) * np.uint64(across_a)
+        + np.uint64(lift_b) * np.uint64(across_b)
+        + np.uint64(lift_c) * np.uint64(across_c)
+    )
+    if exact != 0:
+        return bool(exact > 0)
+    # On the circle: the last of the four points in x, y order counts as lying just outside the others' circle.
+    rank_a, rank_b, rank_c = ax * 2**30 + ay, bx * 2**30 + by, cx * 2**30 + cy
+    last = max(rank_a, rank_b, rank_c)
+    return last > 0 and (across_a if last == rank_a else across_b if last == rank_b else across_c) > 0
+
+
+@kernel
+def _first_triangle(vertices: np.ndarray) -> tuple[int, int]:
+    """Two vertices that turn anticlockwise from vertex 0, or zeros if all lie on one line."""
+    for second in range(1, len(vertices)):
+        if vertices[second, 0] != vertices[0, 0] or vertices[second, 1] != vertices[0, 1]:
+            for third in range(second + 1, len(vertices)):
+                turn = side(vertices, second, third, vertices[0, 0], vertices[0, 1])
+                if turn != 0:
+                    return (second, third) if turn > 0 else (third, second)
+            break
+    return 0, 0
+
+
+@kernel
+def _insert_all(vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each vertex, clear the triangles whose circles hold it, and join it to the rim of that cavity."""
+    room = 2 * len(vertices) + 2
+    corners, neighbours = np.empty((room, 3), np.int32), np.empty((room, 3), np.int32)
+    b, c = _first_triangle(vertices)
+    if b == 0:
+        return corners[:0], neighbours[:0]
+    first = (0, b, c)
+    for k in range(3):
+        corners[0, k], neighbours[0, k] = first[k], k + 1
+        corners[k + 1, 0], corners[k + 1, 1], corners[k + 1, 2] = first[(k + 2) % 3], first[(k + 1) % 3], OUTSIDE
+        neighbours[k + 1, 0], neighbours[k + 1, 1], neighbours[k + 1, 2] = (k + 2) % 3 + 1, (k + 1) % 3 + 1, 0
+    count, triangle = 4, len(vertices) * 0
+    cleared_for, cavity, rim = np.zeros(room, np.int32), np.empty(room, np.int32), np.empty((room, 3), np.int32)
+    # The new triangles whose rim edge starts, or ends, at a vertex. The last entry serves OUTSIDE.
+    starting, ending = np.empty(len(vertices) + 1, np.int32), np.empty(len(vertices) + 1, np.int32)
+
+    for vertex in range(1, len(vertices)):
+        x, y = vertices[vertex, 0], vertices[vertex, 1]
+        triangle = walk(vertices, corners, neighbours, triangle, x, y)
+        repeated = False
+        for k in range(3):
+            corner = corners[triangle, k]
+            if corner != OUTSIDE and vertices[corner, 0] == x and vertices[corner, 1] == y:
+                vertices[corner, 2], repeated = min(vertices[corner, 2], vertices[vertex, 2]), True
+        if repeated:
+            continue
+
+        cavity[0], cleared_for[triangle], cleared, visited, edges = triangle, vertex, 1, 0, 0
+        while visited < cleared:
+            inner = cavity[visited]
+            visited += 1
+            for k in range(3):
+                outer = neighbours[inner, k]
+                if cleared_for[outer] == vertex:
+                    continue
+                if _in_circle(vertices, corners[outer, 0], corners[outer, 1], corners[outer, 2], x, y):
+                    cavity[cleared], cleared_for[outer] = outer, vertex
+                    cleared += 1
+                else:
+                    rim[edges, 0], rim[edges, 1] = corners[inner, (k + 1) % 3], corners[inner, (k + 2) % 3]
+                    rim[edges, 2] = outer
+                    edges += 1
+
+        cavity[cleared], cavity[cleared + 1] = count, count + 1
+        count += 2
+        for edge in range(edges):
+            starting[rim[edge, 0]] = ending[rim[edge, 1]] = cavity[edge]
+        for edge in range(edges):
+            triangle, start, end, outer = cavity[edge], rim[edge, 0], rim[edge, 1], rim[edge, 2]
+            i, j, k = (2, 0, 1) if start == OUTSIDE else (1, 2, 0) if end == OUTSIDE else (0, 1, 2)
+            corners[triangle, i], corners[triangle, j], corners[triangle, k] = start, end, vertex
+            neighbours[triangle, i], neighbours[triangle, j] = starting[end], ending[start]
+            neighbours[triangle, k] = outer
+            neighbours[outer, (corners[outer, 2] == end) + 2 * (corners[outer, 0] == end)] = triangle
+    return corners[:count], neighbours[:count]

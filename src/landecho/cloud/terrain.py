@@ -1,0 +1,232 @@
+"""The elevation of the ground under points, from a Delaunay TIN of the ground points around them.
+
+A triangle whose circumcircle lies wholly among the points that were triangulated is also a triangle of the whole
+survey's TIN. Most points find one in the ground nearby. The rest lie in wide gaps, whose triangles join only points on
+a gap's rim, so a second TIN of just the rims within `REACH` serves them. Blocks therefore leave no seams.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from landecho.cloud.coverage import dilated
+from landecho.cloud.delaunay import OUTSIDE, Tin, bounds, side, triangulate, walk
+from landecho.cloud.points import Points
+from landecho.geo.lattice import BLOCK, NO_HEIGHT, TICKS, group_by
+from landecho.kernel import kernel
+
+REACH = BLOCK  # the margin needed, and the widest gap that is bridged
+NEARBY = 64 * TICKS  # the margin that is enough where gaps are narrow
+NEAREST_GROUND = 25 * TICKS  # how far outside the TIN the nearest ground point serves
+_SHORT_EDGE = 20 * TICKS
+
+# How a triangle may be used. Along a survey's edge, slivers join ground points far apart and cut through hills.
+_LOCAL, _WIDE, _SLIVER, _UNUSABLE = range(4)
+
+Ground = Sequence[tuple[Points, int, int]]  # pieces, each with the shift in x and y that places it
+
+
+def ground_elevation(x: np.ndarray, y: np.ndarray, ground: Ground) -> tuple[np.ndarray, bool]:
+    """Elevations in ticks, NaN far from any ground, and whether the ground `NEARBY` was enough to find them all.
+
+    `x` and `y` lie in one block and count from its corner. `ground` covers the block and `REACH` around it.
+    """
+    if len(x) == 0:
+        return np.empty(0), True
+    box, outward = bounds(x, y), np.array([-1, -1, 1, 1])
+    under = len(_ground_within(ground, box + outward * TICKS))
+    spacing = np.sqrt(np.prod(box[2:] - box[:2] + 2.0 * TICKS) / max(under, 1))
+    margin = int(np.clip(12 * spacing, 6 * TICKS, NEARBY))
+    window = box + outward * margin
+    elevation, grades = _from_tin(triangulate(_ground_within(ground, window)), x, y, window)
+    rest = np.flatnonzero(grades != _LOCAL)
+    if len(rest) == 0:
+        return elevation, True
+
+    x, y = x[rest], y[rest]
+    window = np.array([0, 0, BLOCK, BLOCK]) + outward * REACH
+    rims = _beside_gaps(_ground_within(ground, window), window, int(margin / 8**0.5))
+    across_gaps, grades = _from_tin(triangulate(rims), x, y, window)
+    outside = np.flatnonzero(grades >= _SLIVER)
+    nearest = _nearest_elevation(rims, x[outside], y[outside], window)
+    across_gaps[outside] = np.where(np.isnan(nearest), across_gaps[outside], nearest)
+    elevation[rest] = across_gaps
+    return elevation, not grades.any()
+
+
+@kernel
+def rounded_heights(z: np.ndarray, elevation: np.ndarray, resolution: float) -> np.ndarray:
+    """Heights in ticks, as multiples of `resolution`. Halves go up, whatever the last bit of the interpolation."""
+    heights = np.empty(len(z), np.int32)
+    for point in range(len(z)):
+        height = np.floor((z[point] - elevation[point]) / resolution + 0.500001) * resolution
+        heights[point] = np.int32(np.floor(height + 0.5)) if abs(height) < 2.0**31 - 1 else NO_HEIGHT
+    return heights
+
+
+def _ground_within(ground: Ground, box: np.ndarray) -> np.ndarray:
+    near = [
+        (piece, east, north)
+        for piece, east, north in ground
+        if box[0] < east + BLOCK and east <= box[2] and box[1] < north + BLOCK and north <= box[3]
+    ]
+    found, count = np.empty((sum(len(piece["x"]) for piece, _, _ in near) + 1, 3), np.int32), 0
+    for piece, east, north in near:
+        count = _copy_within(piece["x"], piece["y"], piece["z"], east, north, box, found, count)
+    return found[:count]
+
+
+@kernel
+def _copy_within(
+    x: np.ndarray, y: np.ndarray, z: np.ndarray, east: int, north: int, box: np.ndarray, found: np.ndarray, count: int
+) -> int:
+    west_edge, south_edge, east_edge, north_edge = box[0], box[1], box[2], box[3]
+    for point in range(len(x)):
+        px, py = x[point] + east, y[point] + north
+        found[count, 0], found[count, 1], found[count, 2] = px, py, z[point]
+        count += (west_edge <= px) & (px <= east_edge) & (south_edge <= py) & (py <= north_edge)
+    return count
+
+
+def _cells(points: np.ndarray, window: np.ndarray, cell: int) -> tuple[np.ndarray, int]:
+    """The cell of each point in a square window, row by row, and the cells per row."""
+    across = int(window[2] - window[0]) // cell + 1
+    return (points[:, 1] - int(window[1])) // cell * across + (points[:, 0] - int(window[0])) // cell, across
+
+
+def _beside_gaps(points: np.ndarray, window: np.ndarray, cell: int) -> np.ndarray:
+    """The points within three cells of an empty one.
+
+    A circle too wide for the nearby TIN holds an empty cell within two cells of each point on it, and the ground
+    nearest to any place in it is within three.
+    """
+    cells, across = _cells(points, window, cell)
+    gaps = np.ones((across, across), bool)
+    gaps.ravel()[cells] = False
+    return points[dilated(gaps, 3).ravel()[cells]]
+
+
+def _from_tin(tin: Tin, x: np.ndarray, y: np.ndarray, window: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if len(tin.corners) == 0:
+        return np.full(len(x), np.nan), np.full(len(x), _UNUSABLE, np.uint8)
+    return _interpolate(*tin, _grade(tin.vertices, tin.corners, window), x, y, window)
+
+
+@kernel
+def _grade(vertices: np.ndarray, corners: np.ndarray, window: np.ndarray) -> np.ndarray:
+    grades = np.empty(len(corners), np.uint8)
+    for triangle in range(len(corners)):
+        a, b, c = corners[triangle, 0], corners[triangle, 1], corners[triangle, 2]
+        if c == OUTSIDE:
+            grades[triangle] = _UNUSABLE
+            continue
+        x, y = float(vertices[a, 0]), float(vertices[a, 1])
+        bx, by, cx, cy = vertices[b, 0] - x, vertices[b, 1] - y, vertices[c, 0] - x, vertices[c, 1] - y
+        to_b, to_c, half = bx * bx + by * by, cx * cx + cy * cy, 0.5 / (bx * cy - by * cx)
+        east, north = (cy * to_b - by * to_c) * half, (bx * to_c - cx * to_b) * half
+        radius = np.sqrt(east * east + north * north)
+        x, y = x + east, y + north
+        if 2 * radius <= NEARBY and radius < min(x - window[0], y - window[1], window[2] - x, window[3] - y):
+            grades[triangle] = _LOCAL
+        else:
+            longest = np.sqrt(max(to_b, to_c, (bx - cx) ** 2 + (by - cy) ** 2))
+            sound = 2 * radius <= REACH or longest <= _SHORT_EDGE
+            grades[triangle] = _WIDE if sound else _SLIVER if longest <= REACH else _UNUSABLE
+    return grades
+
+
+@kernel
+def _interpolate(
+    vertices: np.ndarray,
+    corners: np.ndarray,
+    neighbours: np.ndarray,
+    grades: np.ndarray,
+    x: np.ndarray,
+    y: np.ndarray,
+    window: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Elevation and grade at each point. A walk starts where the last one in its cell ended, so any order is fast."""
+    west, south, shift = window[0], window[1], 8
+    while (((window[2] - west) >> shift) + 1) * (((window[3] - south) >> shift) + 1) > 8 * len(vertices):
+        shift += 1
+    across = ((window[2] - west) >> shift) + 1
+    starts = np.zeros(across * (((window[3] - south) >> shift) + 1), np.int32)
+    for triangle in range(len(corners)):
+        a = corners[triangle, 0]
+        starts[((vertices[a, 1] - south) >> shift) * across + ((vertices[a, 0] - west) >> shift)] = triangle
+    for cell in range(1, len(starts)):
+        starts[cell] = starts[cell] or starts[cell - 1]
+
+    elevation, found = np.empty(len(x)), np.empty(len(x), np.uint8)
+    for point in range(len(x)):
+        px, py = x[point], y[point]
+        cell = ((py - south) >> shift) * across + ((px - west) >> shift)
+        triangle = starts[cell] = walk(vertices, corners, neighbours, np.int64(starts[cell]), px, py)  # type: ignore[arg-type]
+        a, b, c, grade = corners[triangle, 0], corners[triangle, 1], corners[triangle, 2], grades[triangle]
+        if c != OUTSIDE:
+            weights = side(vertices, b, c, px, py), side(vertices, c, a, px, py), side(vertices, a, b, px, py)
+            if grade != _LOCAL:
+                # A point on an edge is in two triangles, and which one the walk found must not matter.
+                for k in range(3):
+                    if weights[k] == 0:
+                        grade = min(grade, grades[neighbours[triangle, k]])
+            z = vertices[a, 2]
+            rise = float(weights[1]) * (vertices[b, 2] - z) + float(weights[2]) * (vertices[c, 2] - z)
+            elevation[point] = z + rise / (weights[0] + weights[1] + weights[2])
+        if grade == _UNUSABLE:
+            elevation[point] = np.nan
+        found[point] = grade
+    return elevation, found
+
+
+def _nearest_elevation(ground: np.ndarray, x: np.ndarray, y: np.ndarray, window: np.ndarray) -> np.ndarray:
+    """The z of the nearest ground point within `NEAREST_GROUND`, the lowest of equals, else NaN."""
+    cell = 4 * TICKS
+    cells, across = _cells(ground, window, cell)
+    starts, order = group_by(cells, across**2)
+    return _search_squares(ground[order], starts, across, cell, _cells(np.column_stack([x, y]), window, cell)[0], x, y)
+
+
+@kernel
+def _search_squares(
+    ground: np.ndarray, starts: np.ndarray, across: int, cell: int, homes: np.ndarray, x: np.ndarray, y: np.ndarray
+) -> np.ndarray:
+    """Search ever larger squares of cells, until one must hold the nearest. The window reaches far beyond them all."""
+    elevation = np.empty(len(x))
+    for point in range(len(x)):
+        least, lowest, reach = NEAREST_GROUND**2, np.inf, 0
+        while (reach * cell) ** 2 <= least:
+            reach = 2 * reach + 1
+            for row in range(-reach, reach + 1):
+                middle = homes[point] + row * across
+                for k in range(starts[middle - reach], starts[middle + reach + 1]):
+                    distance = (ground[k, 0] - x[point]) ** 2 + (ground[k, 1] - y[point]) ** 2
+                    if distance < least or (distance == least and ground[k, 2] < lowest):
+                        least, lowest = distance, float(ground[k, 2])
+        elevation[point] = lowest if lowest < np.inf else np.nan
+    return elevation
+
+
+@kernel
+def bilinear(values: np.ndarray, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Sample a raster at positions counted in cells from its corner. NaN outside it and in its NaN cells.
+
+    Beside an edge or a NaN cell, the cells that have values share all the weight.
+    """
+    height, width = values.shape
+    sampled = np.empty(len(columns))
+    for point in range(len(columns)):
+        column, row = columns[point], rows[point]
+        sampled[point] = np.nan
+        if not (0 <= column <= width and 0 <= row <= height):
+            continue
+        if np.isnan(values[min(int(row), height - 1), min(int(column), width - 1)]):
+            continue
+        left, top, total, weights = int(np.floor(column - 0.5)), int(np.floor(row - 0.5)), 0.0, 0.0
+        for j in range(max(top, 0), min(top + 2, height)):
+            for i in range(max(left, 0), min(left + 2, width)):
+                if not np.isnan(values[j, i]):
+                    weight = (1 - abs(column - 0.5 - i)) * (1 - abs(row - 0.5 - j))
+                    total, weights = total + weight * values[j, i], weights + weight
+        sampled[point] = total / weights
+    return sampled

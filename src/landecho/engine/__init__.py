@@ -1,0 +1,1 @@
+"""Blocks, workers, the memory budget and progress."""

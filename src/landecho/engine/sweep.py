@@ -1,0 +1,180 @@
+"""One pass over a survey: decode each file once, deal its points to blocks, and run each block when it is complete."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from functools import partial
+from itertools import product
+from typing import Any, NamedTuple
+
+from landecho.engine.deal import Batch, Hands, deal
+from landecho.engine.plan import Plan
+from landecho.engine.run import Run
+from landecho.engine.store import Results
+from landecho.engine.tasks import Block, BlockTask, Counts, Gathering, MarginNeededError, Outcome
+from landecho.formats.las import LAZ_CHUNK
+from landecho.formats.survey import Survey
+from landecho.geo.boxes import BoxIndex
+from landecho.geo.lattice import BLOCK, BlockKey, Box
+
+
+class Swept(NamedTuple):
+    results: Results
+    counts: Counter[str]
+
+
+def sweep(survey: Survey, task: BlockTask, run: Run, *, title: str, areas: BoxIndex | None = None) -> Swept:
+    """Run `task` on every block that has points and touches `areas`.
+
+    Headers are only a plan. Where points turn up outside a file's bounds, or a task needs more margin than was read,
+    a further round redoes those blocks and the gatherings that they feed.
+    """
+    state = _State(survey, task, run)
+    plan, stale = Plan(state.boxes, areas, task.usual_margin, task.margin), None
+    while True:
+        with run.messages.progress(title, sum(survey.files[file].count for file in plan.files)) as advance:
+            redo = [box for box in _Round(state, plan, stale, advance).play() if areas is None or areas.touches(box)]
+        if not redo:
+            return Swept(state.results, sum(map(Counter, state.counts.values()), Counter()))
+        stale = BoxIndex(redo)
+        redo += [box for box in state.gatherings.values() if stale.touches(box)]
+        plan = Plan(state.boxes, BoxIndex(redo), task.margin, task.margin)
+
+
+class _State:
+    """What outlasts a round. Everything is keyed, so that work done again replaces its first outcome."""
+
+    def __init__(self, survey: Survey, task: BlockTask, run: Run) -> None:
+        self.survey, self.task, self.run, self.results = survey, task, run, run.results()
+        self.boxes = [file.box for file in survey.files]
+        self.gatherings: dict[Hashable, Box] = {}
+        self.counts: dict[Hashable, Counts] = {}
+
+
+class _Round:
+    """A pipeline of generators. The calling thread decodes and keeps the books, while workers deal, run and gather."""
+
+    def __init__(self, state: _State, plan: Plan, stale: BoxIndex | None, advance: Callable[[int], None]) -> None:
+        self.state, self.task, self.run, self.plan = state, state.task, state.run, plan
+        self.stale, self.advance, self.store = stale, advance, state.run.store()
+        self.rewrites = "position" in self.task.fields
+        self.redo: list[Box] = []
+        self.strays: dict[int, set[BlockKey]] = defaultdict(set)
+        self.wanted: dict[BlockKey, tuple[bool, bool]] = {}  # for itself, and as a margin
+        self.blocks_due: dict[int, list[BlockKey]] = defaultdict(list)
+        self.margins_due: dict[int, list[BlockKey]] = defaultdict(list)
+        self.gatherings_due: dict[Hashable, int] = {}
+
+    def play(self) -> list[Box]:
+        """Returns the places that must be done again."""
+        dealt = self.run.map(partial(_deal, self.task), self._batches())
+        outcomes = self.run.map(partial(_run, self.task), self._blocks(dealt))
+        for key, result in self.run.map(partial(_gather, self.task), self._gatherings(outcomes)):
+            self.state.results.put(("gathering", key), self.state.gatherings[key], result)
+        return self.redo
+
+    def _batches(self) -> Iterator[tuple[int, Batch]]:
+        # The decoder has threads of its own, and takes one for each chunk in the batch.
+        workers = self.run.workers
+        size = LAZ_CHUNK * workers * (4 if workers == 1 or workers >= self.run.cores else 1)
+        for step, number in enumerate(self.plan.files):
+            file, start = self.state.survey.files[number], 0
+            keep = self.rewrites and self._expect(number, self.state.boxes[number])
+            for records in file.batches(size, parallel=workers > 1, fields=None if keep else self.task.attributes):
+                if keep:
+                    self.store.add(("records", number), records.array)
+                yield step, Batch(number, start, file.to_ticks, records, records.array)
+                start += len(records)
+                self.advance(len(records))
+
+    def _blocks(self, dealt: Iterator[tuple[int, int, range, Hands]]) -> Iterator[tuple[int, Block]]:
+        for step, file, positions, hands in dealt:
+            self.state.counts["batch", file, positions.start] = hands.counts
+            planned = self.state.boxes[file].snapped()
+            for key in hands.own.keys() | hands.shared.keys():
+                if planned.holds(Box.of_blocks(key, key)):
+                    self._keep(key, hands)
+                else:
+                    self.strays[file].add(key)
+            if positions.stop == self.state.survey.files[file].count:
+                self._correct_bounds(file)
+                yield from ((step, self._block(key)) for key in sorted(self.blocks_due.pop(step, ())))
+                for key in self.margins_due.pop(step, ()):
+                    self.store.pop(("shared", key)).discard()
+
+    def _keep(self, key: BlockKey, hands: Hands) -> None:
+        if key not in self.wanted:
+            box = Box.of_blocks(key, key)
+            around = box.grown(self.plan.margin)
+            self.wanted[key] = self.plan.wants(box), self.plan.wants(around)
+            self.blocks_due[self.plan.last_step(box)].append(key)
+            self.margins_due[self.plan.last_step(around)].append(key)
+        for kind, pieces, wanted in zip(("own", "shared"), (hands.own, hands.shared), self.wanted[key], strict=True):
+            if wanted and key in pieces:
+                self.store.add((kind, key), pieces[key])
+
+    def _correct_bounds(self, file: int) -> None:
+        if strays := [Box.of_blocks(key, key) for key in self.strays.pop(file, ())]:
+            self.run.note(
+                f"{self.state.survey.files[file].path} has points outside its header's bounds. All were used."
+            )
+            self.redo += [box.grown(self.plan.margin) for box in strays]
+            self.state.boxes[file] = Box.around([self.state.boxes[file], *strays])
+            if self.rewrites:
+                self.state.gatherings[file] = self.state.boxes[file].snapped()
+
+    def _block(self, key: BlockKey) -> Block:
+        pieces = list(self.store.pop(("own", key)).drain())
+        around = [
+            (piece, east * BLOCK, north * BLOCK)
+            for east, north in (product((-1, 0, 1), repeat=2) if pieces else ())
+            for piece in self.store.get(("shared", (key[0] + east, key[1] + north)))
+        ]
+        return Block(key, pieces, around, self.plan.reads_all_around(Box.of_blocks(key, key)))
+
+    def _expect(self, key: Hashable, box: Box) -> bool:
+        """Open a gathering, unless an earlier round has finished it."""
+        if key not in self.gatherings_due:
+            box = box.snapped()
+            if self.stale is not None and not self.stale.touches(box):
+                return False
+            self.state.gatherings[key], self.gatherings_due[key] = box, self.plan.last_step(box)
+        return True
+
+    def _gatherings(self, outcomes: Iterator[tuple[int, BlockKey, Outcome | None]]) -> Iterator[Gathering]:
+        current = 0
+        for step, key, outcome in outcomes:
+            if step > current:
+                current = step
+                yield from self._gatherings_before(step)
+            if outcome is None:
+                self.redo.append(Box.of_blocks(key, key))
+                continue
+            self.state.counts["block", key] = outcome.counts
+            if outcome.result is not None:
+                self.state.results.put(("block", key), Box.of_blocks(key, key), outcome.result)
+            for gathering, (box, part) in outcome.parts.items():
+                if self._expect(gathering, self.state.boxes[gathering] if self.rewrites else box):
+                    self.store.add(("parts", gathering), part)
+        yield from self._gatherings_before(len(self.plan.files))
+
+    def _gatherings_before(self, step: int) -> Iterator[Gathering]:
+        for key in [key for key, due in self.gatherings_due.items() if due < step]:
+            del self.gatherings_due[key]
+            yield Gathering(key, self.store.pop(("parts", key)), self.store.pop(("records", key)))
+
+
+def _deal(task: BlockTask, work: tuple[int, Batch]) -> tuple[int, int, range, Hands]:
+    step, batch = work
+    return step, batch.file, range(batch.start, batch.start + len(batch.raw)), deal(task, batch)
+
+
+def _run(task: BlockTask, work: tuple[int, Block]) -> tuple[int, BlockKey, Outcome | None]:
+    step, block = work
+    try:
+        return step, block.key, task.run(block) if block.pieces else Outcome(None, {}, {})
+    except MarginNeededError:
+        return step, block.key, None
+
+
+def _gather(task: BlockTask, gathering: Gathering) -> tuple[Hashable, Any]:
+    return gathering.key, task.gather(gathering)

@@ -1,0 +1,167 @@
+"""The metric engine: the same task turns points into rows for cells, plots and polygons."""
+
+from collections import Counter
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from landecho.cloud.coverage import SQUARES_X, SQUARES_Y, covered_squares
+from landecho.cloud.custom_metrics import CUSTOM_FIELDS, MetricFunction, custom_metrics
+from landecho.cloud.members import Members, Selection
+from landecho.cloud.metric_sets import METRIC_SETS
+from landecho.cloud.points import NOISE, Points, chosen_returns, concatenate, in_classes, take
+from landecho.engine.tasks import Block, Choice, Gathering, Outcome
+from landecho.errors import LandechoError
+from landecho.features.heights import Heights
+from landecho.features.recipe import Recipe
+from landecho.geo.lattice import BLOCK, NO_HEIGHT, BlockKey, Box
+from landecho.geo.rows import Columns, Rows
+from landecho.geo.zones import Zones
+
+COVERED = "covered"
+_RETURN_FIELDS = ("return_number", "number_of_returns")
+
+
+class Part(NamedTuple):
+    """What one block knows of some zones."""
+
+    ids: np.ndarray
+    members: Members
+    squares: np.ndarray  # for each zone, the square metres in this block, and how many of them the scan covers
+
+
+@dataclass(frozen=True)
+class Measure:
+    """Gives `Rows` for the zones that have points."""
+
+    recipe: Recipe
+    heights: Heights
+    zones: Zones
+    functions: Mapping[str, MetricFunction]
+    coverage: bool  # whether to add the share of each zone that the scan covers
+    only: tuple[str, ...] | None = None  # the features to keep
+
+    @property
+    def margin(self) -> int:
+        return self.heights.margin
+
+    @property
+    def usual_margin(self) -> int:
+        return self.heights.usual_margin
+
+    @property
+    def _read_by_metrics(self) -> tuple[str, ...]:
+        fields = [field for name in self.recipe.sets for field in METRIC_SETS[name].fields]
+        fields += CUSTOM_FIELDS * bool(self.recipe.custom)
+        by_pulse = any(selection.returns in ("last", "single") for selection in self.recipe.selections())
+        return tuple(dict.fromkeys(["height", *_RETURN_FIELDS[: 1 + by_pulse], *fields]))
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return tuple(field for field in self._read_by_metrics if field not in ("x", "y", "z", "height"))
+
+    @property
+    def attributes(self) -> tuple[str, ...]:
+        return tuple({"classification", "withheld", *self.fields, *["overlap"] * self.recipe.drop_overlap})
+
+    def choose(self, points: Points) -> Choice:
+        ground, counts = self.heights.ground(points)
+        left_out = in_classes(points["classification"], NOISE) | (points["withheld"] != 0)
+        counts |= {"points": len(left_out), "noise": int(np.count_nonzero(left_out))}
+        if self.recipe.drop_overlap:
+            counts["overlap"] = int(np.count_nonzero(points["overlap"] & ~left_out))
+            left_out |= points["overlap"]
+            ground = None if ground is None else ground & ~points["overlap"]
+        returns = {selection.returns for selection in self.recipe.selections()}
+        return Choice(chosen_returns(points, returns.pop() if len(returns) == 1 else "all") & ~left_out, ground, counts)
+
+    def run(self, block: Block) -> Outcome:
+        points, ids = concatenate(block.pieces), self.zones.in_block(block.key)
+        offsets, indices = self.zones.members(block.key, points["x"], points["y"])
+        points["height"], missing = self._heights(block, points, indices)
+        squares = self._squares(block.key, points, missing, len(ids))
+        if len(missing):
+            known = points["height"][indices] != NO_HEIGHT
+            offsets, indices = np.concatenate([[0], np.cumsum(known)])[offsets], indices[known]
+        points = {name: points[name] for name in self._read_by_metrics}
+        if "x" in points:
+            points |= {
+                axis: points[axis] + np.int64(index * BLOCK) for axis, index in zip("xy", block.key, strict=True)
+            }
+        members = Members(offsets, indices, points)
+
+        present = np.flatnonzero(np.diff(offsets) + squares[:, 0])
+        spans = (self.zones.boxes(ids[present]) // BLOCK).astype(np.int64)
+        crossing = (spans[:, :2] != spans[:, 2:]).any(axis=1)
+        parts: dict[Hashable, tuple[Box, Any]] = {}
+        for span in set(map(tuple, spans[crossing].tolist())):
+            zones = present[crossing][(spans[crossing] == span).all(axis=1)]
+            part = Part(ids[zones], members.of_zones(zones).compact(), squares[zones])
+            parts[span] = Box.of_blocks(span[:2], span[2:]), part
+        whole = present[~crossing]
+        rows = self._rows(ids[whole], members.of_zones(whole), squares[whole])
+        return Outcome(rows, parts, {"no_height": len(missing)})
+
+    def gather(self, gathering: Gathering) -> Rows:
+        parts: list[Part] = list(gathering.parts.drain())
+        ids, zone_of = np.unique(np.concatenate([part.ids for part in parts]), return_inverse=True)
+        squares = np.zeros((len(ids), 2))
+        np.add.at(squares, zone_of, np.concatenate([part.squares for part in parts]))
+        west, south, east, north = cast(tuple[int, ...], gathering.key)
+        if len(parts) < (east - west + 1) * (north - south + 1):
+            # Blocks without points sent no squares.
+            squares[:, 0] = np.maximum(squares[:, 0], self.zones.areas(ids))
+        return self._rows(ids, Members.merge([part.members for part in parts], zone_of), squares)
+
+    def _heights(self, block: Block, points: Points, indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Heights of the points in zones, and the positions of those among them that have none."""
+        coordinates = {axis: points[axis] for axis in "xyz"}
+        if self.zones.tiles_the_plane:
+            heights = self.heights.above_ground(block, **coordinates)
+            return heights, np.flatnonzero(heights == NO_HEIGHT)
+        heights, in_zones = np.full(len(points["x"]), NO_HEIGHT, np.int32), np.zeros(len(points["x"]), bool)
+        in_zones[indices] = True
+        used = np.flatnonzero(in_zones)
+        heights[used] = found = self.heights.above_ground(block, **take(coordinates, used))
+        return heights, used[found == NO_HEIGHT]
+
+    def _squares(self, key: BlockKey, points: Points, missing: np.ndarray, zones: int) -> np.ndarray:
+        if not self.coverage:
+            return np.zeros((zones, 2), np.int64)
+        usable = np.ones(len(points["x"]), bool)
+        usable[missing] = False
+        offsets, squares = self.zones.members(key, SQUARES_X, SQUARES_Y)
+        covered = np.concatenate([[0], np.cumsum(covered_squares(points["x"], points["y"], usable)[squares])])
+        return np.column_stack([np.diff(offsets), np.diff(covered[offsets])])
+
+    def _rows(self, ids: np.ndarray, members: Members, squares: np.ndarray) -> Rows:
+        filled = np.diff(members.offsets) > 0
+        members = members._replace(offsets=members.offsets[np.append(filled, True)])
+        ids, (total, covered) = ids[filled], squares[filled].T
+        columns: Columns = {}
+        centres = self.zones.centres(ids)
+        for metric_set in map(METRIC_SETS.__getitem__, self.recipe.sets):
+            table = metric_set.compute(members, centres, self.recipe.selection(metric_set.default))
+            # `n` can be in two sets. The one named first gives it.
+            columns |= {name: table[:, k] for k, name in enumerate(metric_set.names) if name not in columns}
+        if self.recipe.custom:
+            custom = custom_metrics(members, self.recipe.selection(Selection()), self.functions)
+            if taken := custom.keys() & {COVERED, *columns}:
+                raise LandechoError(f"The custom metric {min(taken)!r} has the name of a built-in one. Rename it.")
+            columns |= custom
+        if self.only is not None:
+            columns = {name: column.copy() for name, column in columns.items() if name in self.only}
+        if self.coverage:
+            columns[COVERED] = np.where(total > 0, covered / np.maximum(total, 1), 1.0)
+        return Rows(ids, columns)
+
+
+def left_out_notes(counts: Counter[str], heights: Heights) -> list[str]:
+    reasons = {
+        "noise": f"Left out {counts['noise']:,} of the points read, as withheld or noise (class 7 or 18).",
+        "overlap": f"Left out {counts['overlap']:,} of the points read, as overlap.",
+        "no_height": f"{heights.explain_missing(counts['no_height'])}. Metrics leave such points out.",
+    }
+    return [text for reason, text in reasons.items() if counts[reason]]

@@ -1,0 +1,29 @@
+"""Reading the values of options, which may be comma-separated text or Python sequences."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from landecho.errors import LandechoError, choices
+
+Names = str | Iterable[str]
+
+
+def names_in(value: Any) -> tuple[str, ...]:
+    """Each name once, in the order given."""
+    items = () if value is None else value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    texts = str(value).split(",") if isinstance(value, str) else map(str, items)
+    return tuple(dict.fromkeys(text.strip() for text in texts if text.strip()))
+
+
+def one_of(value: str, known: Iterable[str], option: str) -> str:
+    known = list(known)
+    if value.lower() not in known:
+        raise LandechoError(f"{option} {value} is not known. {choices(value, known)}")
+    return value.lower()
+
+
+def class_codes(value: Any) -> tuple[int, ...]:
+    codes = names_in(value)
+    if not codes or not all(code.isdecimal() and int(code) < 256 for code in codes):
+        raise LandechoError(f"--ground-classes needs class numbers from 0 to 255, such as 2,9, not {value!r}.")
+    return tuple(sorted(map(int, codes)))

@@ -1,0 +1,84 @@
+"""How features are made from points. A model keeps its recipe, so that mapping cannot differ from training."""
+
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from landecho.cloud.members import Selection
+from landecho.cloud.metric_sets import METRIC_SETS
+from landecho.cloud.points import GROUND, WATER
+from landecho.errors import LandechoError
+from landecho.features.options import Names, class_codes, names_in, one_of
+from landecho.geo.lattice import BLOCK, TICKS
+
+RETURNS = ("first", "last", "single", "all")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Lengths are metres. Where `floor`, `ceiling` or `returns` is None, each set has its own default."""
+
+    sets: tuple[str, ...] = ()
+    custom: tuple[str, ...] = ()  # the names of the user's functions, which a model file cannot hold
+    floor: float | None = None
+    ceiling: float | None = None
+    returns: str | None = None
+    ground_classes: tuple[int, ...] = (GROUND, WATER)
+    drop_overlap: bool = False
+    cell: float | None = None
+    block: int = BLOCK // TICKS  # also the widest gap in the ground that is bridged
+
+    @classmethod
+    def from_options(
+        cls,
+        sets: Names | None,
+        custom: Collection[str],
+        floor: float | None,
+        ceiling: float | None,
+        returns: str | None,
+        ground_classes: Any,
+        drop_overlap: bool,
+    ) -> "Recipe":
+        recipe = cls(
+            tuple(dict.fromkeys(one_of(name, METRIC_SETS, "--set") for name in names_in(sets))),
+            tuple(custom),
+            None if floor is None else float(floor),
+            None if ceiling is None else float(ceiling),
+            returns and one_of(returns, RETURNS, "--returns"),
+            cls.ground_classes if ground_classes is None else class_codes(ground_classes),
+            drop_overlap,
+        )
+        if not recipe.sets and not recipe.custom:
+            raise LandechoError(f"--set names no metrics. Choose from: {', '.join(METRIC_SETS)}.")
+        if not all(abs(limit) < 10_000 for limit in (floor or 0, ceiling or 0)):
+            raise LandechoError("--floor and --ceiling are heights in metres, and must be below 10,000.")
+        for _, low, high in recipe.selections():
+            if low is not None and high is not None and low >= high:
+                raise LandechoError(f"The floor ({low:g} m) must be below the ceiling ({high:g} m). Change one.")
+        return recipe
+
+    def selection(self, default: Selection) -> Selection:
+        given = {name: getattr(self, name) for name in Selection._fields}
+        return default._replace(**{name: value for name, value in given.items() if value is not None})
+
+    def selections(self) -> list[Selection]:
+        defaults = [METRIC_SETS[name].default for name in self.sets] + [Selection()] * bool(self.custom)
+        return [self.selection(default) for default in defaults]
+
+    def narrowed(self, features: Collection[str]) -> "Recipe":
+        """With only the sets that these features come from."""
+        built_in = {feature for name in self.sets for feature in METRIC_SETS[name].names}
+        sets = tuple(name for name in self.sets if not set(features).isdisjoint(METRIC_SETS[name].names))
+        custom = () if built_in.issuperset(features) else self.custom
+        return replace(self, sets=sets or (() if custom else self.sets[:1]), custom=custom)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, document: dict[str, Any]) -> "Recipe":
+        lists: dict[str, Any] = {name: tuple(document[name]) for name in ("sets", "custom", "ground_classes")}
+        recipe = cls(**document | lists)
+        if not set(recipe.sets) <= METRIC_SETS.keys() or recipe.returns not in (None, *RETURNS):
+            raise ValueError("the recipe names unknown metrics or returns")
+        return recipe

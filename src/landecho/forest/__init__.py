@@ -1,0 +1,1 @@
+"""Stand estimates from a map of cells."""

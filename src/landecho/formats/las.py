@@ -1,0 +1,185 @@
+"""Reading and rewriting one LAS, LAZ or COPC file."""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import laspy
+import numpy as np
+from laspy import DecompressionSelection as Layers
+from laspy import LazBackend
+from pyproj import CRS
+
+from landecho.cloud.points import OVERLAP, Points
+from landecho.errors import LandechoError
+from landecho.formats.las_crs import StatedCrs, stated_crs
+from landecho.geo.lattice import TICKS, Box
+
+LAZ_CHUNK = 50_000  # points that one thread decodes at a time
+_ALWAYS_DECODED = Layers.XY_RETURNS_CHANNEL | Layers.Z | Layers.CLASSIFICATION | Layers.FLAGS
+
+Records = laspy.ScaleAwarePointRecord
+
+
+@dataclass(frozen=True, eq=False)
+class CloudFile:
+    """A file as its header describes it, or points in memory that stand in for one."""
+
+    path: Path
+    relative: Path
+    count: int
+    low: np.ndarray  # the corners, in the file's units
+    high: np.ndarray
+    scales: np.ndarray
+    offsets: np.ndarray
+    stated: StatedCrs
+    unit: float = 1.0  # in metres, settled for the survey as a whole
+    z_unit: float = 1.0
+    pointwise: bool = False  # the oldest LAZ, which only laszip reads
+    data: laspy.LasData | None = None
+
+    @property
+    def to_ticks(self) -> np.ndarray:
+        """Scale and offset, in two rows, from the stored X, Y and Z to ticks."""
+        return np.array([self.scales, self.offsets]) * [self.unit, self.unit, self.z_unit] * TICKS
+
+    @property
+    def z_resolution(self) -> float:
+        """In ticks."""
+        return max(round(float(self.to_ticks[0, 2]), 6), 1.0)
+
+    @property
+    def box(self) -> Box:
+        # Headers often hold bounds from before the coordinates were rounded.
+        box = Box(*(np.concatenate([self.low[:2], self.high[:2]]) * self.unit * TICKS).tolist())
+        return box.grown(float(np.abs(self.to_ticks[0, :2]).max()) + 1)
+
+    def batches(self, size: int, *, parallel: bool, fields: Collection[str] | None = None) -> Iterator[Records]:
+        """Decode the points in order. Newer formats skip what `fields` does not name, which then holds junk."""
+        if self.data is not None:
+            yield from (self.data.points[start : start + size] for start in range(0, self.count, size))
+            return
+        layers = Layers.all() if fields is None else _ALWAYS_DECODED
+        if fields is not None and "intensity" in fields:
+            layers |= Layers.INTENSITY
+        parallel = parallel and self.count > LAZ_CHUNK
+        backend = LazBackend.Laszip if self.pointwise else LazBackend.LazrsParallel if parallel else LazBackend.Lazrs
+        with _reading(self.path), laspy.open(self.path, laz_backend=backend, decompression_selection=layers) as reader:
+            yield from reader.chunk_iterator(size)
+
+    def read_header(self) -> laspy.LasHeader:
+        """A copy that is free to change."""
+        if self.data is not None:
+            return deepcopy(self.data.header)
+        with _reading(self.path), laspy.open(self.path) as reader:
+            return reader.header
+
+
+def describe(path: Path, relative: Path, header: laspy.LasHeader) -> CloudFile:
+    corners = np.array(header.mins), np.array(header.maxs)
+    return CloudFile(path, relative, header.point_count, *corners, header.scales, header.offsets, stated_crs(header))
+
+
+def open_cloud(path: Path, relative: Path) -> CloudFile:
+    """Read the header and check it against the file's length and first point, so that faults show before long work."""
+    with _reading(path), laspy.open(path) as reader:
+        header = reader.header
+    compression = header.vlrs.get("LasZipVlr")
+    file = replace(describe(path, relative, header), pointwise=bool(compression) and compression[0].record_data[0] == 1)
+    if not header.are_points_compressed:
+        _check_length(path, header)
+    if file.count == 0:
+        return file
+    if not (np.isfinite([file.scales, file.offsets]).all() and (file.scales > 0).all()):
+        raise LandechoError(f"{path} has impossible scales or offsets in its header. Export or download it again.")
+    first = next(file.batches(1, parallel=False))
+    position, slack = np.array([first.x[0], first.y[0]]), 2 * file.scales[:2]
+    plausible = (np.abs([file.low[:2], file.high[:2]]) < 1e9).all()
+    if plausible and (file.low[:2] - slack <= position).all() and (position <= file.high[:2] + slack).all():
+        return file
+    return measured(file)
+
+
+def measured(file: CloudFile) -> CloudFile:
+    """With corners taken from the points."""
+    ends = [
+        [[pick(records.array[axis]) for axis in "XYZ"] for pick in (np.min, np.max)]
+        for records in file.batches(20 * LAZ_CHUNK, parallel=True, fields=())
+    ]
+    corners = np.reshape(ends, (-1, 3)) * file.scales + file.offsets
+    return replace(file, low=corners.min(axis=0), high=corners.max(axis=0))
+
+
+def _check_length(path: Path, header: laspy.LasHeader) -> None:
+    ends = (path.stat().st_size, header.start_of_first_evlr, header.start_of_waveform_data_packet_record)
+    end = min((end for end in ends if end >= header.offset_to_point_data), default=header.offset_to_point_data)
+    present = (end - header.offset_to_point_data) // header.point_format.size
+    if present < header.point_count or (present and not header.point_count):
+        raise LandechoError(
+            f"{path} holds {present:,} points, but its header says {header.point_count:,}. "
+            "It was not written or copied to the end: export or download it again."
+        )
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit, GeneratorExit, PermissionError):
+        raise
+    except BaseException as error:  # a panic in the decoder is no Exception
+        raise LandechoError(
+            f"{path} is damaged, or is not a LAS or LAZ file ({error}). Export or download it again, or move it away."
+        ) from error
+
+
+def attributes(records: Records, names: Iterable[str]) -> Points:
+    """Attributes by their laspy names. Points without return numbers are single returns."""
+    points = {name: _attribute(records, name) for name in names}
+    for name in points.keys() & {"return_number", "number_of_returns"}:
+        points[name] = np.maximum(points[name], 1)
+    return points
+
+
+def _attribute(records: Records, name: str) -> np.ndarray:
+    if name == "overlap":
+        flagged = np.asarray(records["overlap"]) != 0 if records.point_format.id >= 6 else False
+        return flagged | (np.asarray(records["classification"]) == OVERLAP)
+    return np.ascontiguousarray(records[name])
+
+
+def write_cloud(
+    path: Path, header: laspy.LasHeader, batches: Iterable[np.ndarray], *, crs: CRS | None, parallel: bool
+) -> None:
+    """Write raw records under a source's header, with `crs` in place of its own where one is given."""
+    for records in (header.vlrs, header.evlrs or []):
+        # A COPC index describes where the points were in the source.
+        records[:] = [record for record in records if record.user_id != "copc"]
+        if crs is not None:
+            records[:] = [record for record in records if record.user_id != "LASF_Projection"]
+    if crs is not None:
+        _state_crs(header, crs)
+    if header.version.minor == 0:
+        header.version = laspy.header.Version(1, 1)  # the same layout; laspy does not write 1.0
+    path.parent.mkdir(parents=True, exist_ok=True)
+    backend = LazBackend.LazrsParallel if parallel else LazBackend.Lazrs
+    if header.point_format.has_waveform_packet:
+        backend = LazBackend.Laszip
+    compress = path.suffix.lower() == ".laz"
+    with laspy.open(
+        path, "w", header=header, do_compress=compress, laz_backend=backend, encoding_errors="replace"
+    ) as writer:
+        for batch in batches:
+            writer.write_points(laspy.PackedPointRecord(batch, header.point_format))
+        if header.evlrs:
+            writer.write_evlrs(header.evlrs)
+
+
+def _state_crs(header: laspy.LasHeader, crs: CRS) -> None:
+    if header.point_format.id < 6 and not crs.is_compound and crs.to_epsg():
+        header.add_crs(crs)
+    else:
+        header.vlrs.append(laspy.vlrs.known.WktCoordinateSystemVlr(crs.to_wkt("WKT1_GDAL") or crs.to_wkt()))
+        header.global_encoding.wkt = header.version.minor >= 4

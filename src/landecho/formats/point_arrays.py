@@ -1,0 +1,64 @@
+"""Clouds that are already in memory: laspy objects, data frames and arrays."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import laspy
+import numpy as np
+
+from landecho.errors import LandechoError
+from landecho.formats.las import CloudFile, describe, measured
+
+_ATTRIBUTES = ("classification", "intensity", "return_number", "number_of_returns", "withheld", "overlap")
+
+
+def is_in_memory(cloud: Any) -> bool:
+    return isinstance(cloud, laspy.LasData | np.ndarray | dict) or hasattr(cloud, "columns")
+
+
+def from_memory(cloud: Any) -> CloudFile:
+    data = cloud if isinstance(cloud, laspy.LasData) else _as_las(named_columns(cloud))
+    file = replace(
+        describe(Path("the given points"), Path("points.laz"), data.header), count=len(data.points), data=data
+    )
+    return measured(file) if file.count else file
+
+
+def named_columns(cloud: Any) -> dict[str, np.ndarray]:
+    """The columns of a frame, dict or record array by their lower-case names. A plain array is x, y, z and class."""
+    if isinstance(cloud, np.ndarray) and cloud.dtype.names is None:
+        if cloud.ndim != 2 or cloud.shape[1] not in (3, 4):
+            raise LandechoError(
+                f"An array of points needs the columns x, y, z and optionally class, not {cloud.shape}."
+            )
+        return dict(zip(("x", "y", "z", "classification"), cloud.T, strict=False))
+    names = cloud.dtype.names if isinstance(cloud, np.ndarray) else list(cloud)
+    return {str(name).lower(): np.asarray(cloud[name]) for name in names or ()}
+
+
+def _as_las(columns: dict[str, np.ndarray]) -> laspy.LasData:
+    if not {"x", "y", "z"} <= columns.keys():
+        raise LandechoError("Points in memory need the columns x, y and z.")
+    coordinates = np.array([columns[axis] for axis in "xyz"], float)
+    if coordinates.size == 0 or not np.isfinite(coordinates).all():
+        raise LandechoError("The given points are none, or have missing coordinates. Drop the rows that have.")
+    header = laspy.LasHeader(point_format=6, version="1.4")
+    header.offsets = np.round((coordinates.min(axis=1) + coordinates.max(axis=1)) / 2)
+    header.scales = np.array([_resolution(values) for values in coordinates - header.offsets[:, None]])
+    data = laspy.LasData(header)
+    data.x, data.y, data.z = coordinates
+    for name in columns.keys() & set(_ATTRIBUTES):
+        values, largest = columns[name].astype(float), header.point_format.dimension_by_name(name).max
+        if not ((values >= 0) & (values <= largest)).all():
+            raise LandechoError(f"The column {name} of the given points must lie between 0 and {largest}. Rescale it.")
+        data[name] = np.round(values).astype(np.uint16)
+    return data
+
+
+def _resolution(values: np.ndarray) -> float:
+    """The step that the values were stored with, so that they give the same heights as the file they came from."""
+    for step in (0.01, 0.001):
+        if np.abs(values / step - np.round(values / step)).max() < 1e-3:
+            return step
+    return max(0.0001, 10 ** np.ceil(np.log10(np.abs(values).max() / 2e9)))

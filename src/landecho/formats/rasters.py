@@ -1,0 +1,134 @@
+"""Sparse rasters of cell values, and writing them as GeoTIFF."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import rasterio
+from pyproj import CRS
+
+from landecho.errors import LandechoError, choices, listing
+from landecho.formats.outputs import Output
+from landecho.formats.paths import PathLike
+from landecho.geo.crs import crs_name
+from landecho.geo.grid import Grid
+from landecho.geo.rows import Rows
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+RASTER_SUFFIXES = (".tif", ".tiff")
+_TILE = 128
+_MOST_TILES = 20_000_000
+_MOST_CELLS_IN_MEMORY = 500_000_000
+
+
+def gdal_settings() -> rasterio.Env:
+    """GDAL's cache would otherwise take 5 % of the machine's memory."""
+    return rasterio.Env(GDAL_CACHEMAX=32 * 2**20)
+
+
+class Raster:
+    """Named bands on a grid. Only cells with values take room, so tiles far apart cost nothing.
+
+    `raster["hmax"]` is a band as an array with north up, and `transform` and `crs` place it.
+    """
+
+    def __init__(
+        self, patches: Iterable[Rows], grid: Grid, crs: CRS | None, unit: float, fill: Mapping[str, float] | None = None
+    ) -> None:
+        """`patches` can be read many times and hold at least one cell. `fill` is a band's value in other cells."""
+        self._patches, self._grid, self._unit, self._fill, self.crs = patches, grid, unit, fill or {}, crs
+        names: dict[str, None] = {}
+        extents = []
+        for patch in self._filled_patches():
+            names.update(dict.fromkeys(patch.columns))
+            columns, rows = grid.columns_and_rows(patch.ids)
+            extents.append([columns.min(), rows.min(), columns.max(), rows.max()])
+        self.names, self._extents = tuple(names), np.array(extents)
+        self._west, south = self._extents[:, :2].min(axis=0).tolist()
+        east, self._north = self._extents[:, 2:].max(axis=0).tolist()
+        self.shape = (self._north - south + 1, east - self._west + 1)
+
+    @property
+    def cell(self) -> float:
+        """In metres."""
+        return self._grid.cell
+
+    @property
+    def transform(self) -> rasterio.Affine:
+        size = self.cell / self._unit
+        return rasterio.Affine(size, 0, self._west * size, 0, -size, (self._north + 1) * size)
+
+    def __repr__(self) -> str:
+        rows, columns = self.shape
+        return f"Raster({rows} x {columns} cells of {self.cell:g} m, {crs_name(self.crs)}, {listing(self.names, 8)})"
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self.names:
+            raise LandechoError(f"The raster has no band {name!r}. {choices(name, self.names)}")
+        if self.shape[0] * self.shape[1] > _MOST_CELLS_IN_MEMORY:
+            raise LandechoError(f"A band of {self.shape} cells is too large for memory. Use to_frame() or save().")
+        band = np.full(self.shape, self._fill.get(name, np.nan), np.float32)
+        for patch in self._filled_patches():
+            band[self._positions(patch.ids)] = patch.column(name)
+        return band
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each cell that has values, with the `x` and `y` of its centre."""
+        import pandas as pd
+
+        cells = Rows.join(list(self._patches))
+        x, y = ((index + 0.5) * self.cell / self._unit for index in self._grid.columns_and_rows(cells.ids))
+        return pd.DataFrame({"x": x, "y": y} | cells.columns)
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write a tiled, compressed GeoTIFF."""
+        with Output.file(path, RASTER_SUFFIXES, overwrite=overwrite, inputs=()).staged() as (draft, _):
+            self.write(draft)
+
+    def write(self, path: Path) -> None:
+        height, width = self.shape
+        if (height // _TILE + 1) * (width // _TILE + 1) > _MOST_TILES:
+            raise LandechoError(
+                f"The points span {width:,} x {height:,} cells of {self.cell:g} m, too many for one raster. "
+                "Remove stray points, map distant areas separately, or use a larger --cell."
+            )
+        profile = {"driver": "GTiff", "width": width, "height": height, "count": len(self.names), "dtype": "float32"}
+        place = {"crs": self.crs and self.crs.to_wkt(), "transform": self.transform, "nodata": np.nan}
+        layout = {"tiled": True, "blockxsize": _TILE, "blockysize": _TILE, "sparse_ok": True, "bigtiff": "if_safer"}
+        with (
+            gdal_settings(),
+            rasterio.open(path, "w", compress="deflate", zlevel=1, **profile, **place, **layout) as file,
+        ):
+            file.descriptions = self.names
+            for (row, column), tile in self._tiles():
+                tile = tile[:, : height - row * _TILE, : width - column * _TILE]
+                file.write(tile, window=rasterio.windows.Window(column * _TILE, row * _TILE, *tile.shape[:0:-1]))
+
+    def _filled_patches(self) -> Iterator[Rows]:
+        return (patch for patch in self._patches if len(patch.ids))
+
+    def _positions(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        columns, rows = self._grid.columns_and_rows(ids)
+        return self._north - rows, columns - self._west
+
+    def _tiles(self) -> Iterator[tuple[tuple[int, int], np.ndarray]]:
+        """Each tile that holds cells, once, and as soon as no later patch can reach it."""
+        blank = np.array([self._fill.get(name, np.nan) for name in self.names], np.float32)[:, None, None]
+        tops = (self._north - self._extents[:, 3]) // _TILE
+        highest_to_come = np.append(np.minimum.accumulate(tops[::-1])[::-1][1:], np.inf)
+        tiles: dict[tuple[int, int], np.ndarray] = {}
+        for patch, highest in zip(self._filled_patches(), highest_to_come, strict=True):
+            rows, columns = self._positions(patch.ids)
+            tile_of = (rows // _TILE << 32) + columns // _TILE
+            order = np.argsort(tile_of, kind="stable")
+            for cells in np.split(order, np.flatnonzero(np.diff(tile_of[order])) + 1):
+                key = divmod(int(tile_of[cells[0]]), 2**32)
+                if key not in tiles:
+                    tiles[key] = np.tile(blank, (1, _TILE, _TILE))
+                places = rows[cells] % _TILE * _TILE + columns[cells] % _TILE
+                for band, name in zip(tiles[key].reshape(len(blank), -1), self.names, strict=True):
+                    band[places] = patch.column(name)[cells]
+            yield from ((key, tiles.pop(key)) for key in sorted(tiles) if key[0] < highest)

@@ -1,0 +1,130 @@
+"""A survey: all the cloud files of one job, in one reference system."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pyproj import CRS
+
+from landecho.errors import LandechoError, counted, listing
+from landecho.formats.las import CloudFile, open_cloud
+from landecho.formats.paths import find_files
+from landecho.formats.point_arrays import from_memory, is_in_memory
+from landecho.geo.crs import crs_name, horizontal, horizontal_unit, same_map, unusable_because, vertical_unit
+from landecho.geo.lattice import Box
+
+CLOUD_SUFFIXES = (".las", ".laz")
+_FARTHEST, _HIGHEST = 1e8, 20_000  # metres; what whole-number coordinates can hold
+
+Note = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Survey:
+    files: tuple[CloudFile, ...]  # those that have points
+    empty: tuple[CloudFile, ...]
+    crs: CRS | None  # the horizontal part
+    unit: float  # metres per map unit
+
+    @property
+    def paths(self) -> list[Path]:
+        return [file.path for file in (*self.files, *self.empty) if file.data is None]
+
+    @property
+    def box(self) -> Box:
+        return Box.around([file.box for file in self.files])
+
+    @property
+    def z_resolution(self) -> float:
+        """In ticks: the finest of any file, as one merged file would have."""
+        return min(file.z_resolution for file in self.files)
+
+
+def open_survey(
+    clouds: Any, *, note: Note, crs: CRS | None = None, force_crs: CRS | None = None, guess: CRS | None = None
+) -> Survey:
+    """Read all headers and settle the CRS. `guess` serves when neither a file nor an option names one."""
+    if is_in_memory(clouds):
+        found = [from_memory(clouds)]
+    else:
+        inputs = [clouds] if isinstance(clouds, str | os.PathLike) else clouds
+        found = [open_cloud(path, relative) for path, relative in find_files(inputs, CLOUD_SUFFIXES).items()]
+    files, empty = [file for file in found if file.count], [file for file in found if not file.count]
+    if not files:
+        raise LandechoError(f"There are no points in {_names(empty) or 'the input'}. Check the path.")
+    if empty:
+        note(f"Skipped {counted(len(empty), 'file')} with no points: {_names(empty)}.")
+    _note_copies(files, note)
+
+    assumed = force_crs or _assumed_crs(files, crs, guess, note)
+    files = [_with_units(file, assumed, forced=force_crs is not None, given=crs) for file in files]
+    if assumed is None and len({file.unit for file in files}) > 1:
+        raise LandechoError("The clouds have no CRS and state different units. Name their CRS with --crs.")
+    return Survey(tuple(files), tuple(empty), assumed and horizontal(assumed), files[0].unit)
+
+
+def _names(files: list[CloudFile]) -> str:
+    return listing((file.path for file in files), 3)
+
+
+def _note_copies(files: list[CloudFile], note: Note) -> None:
+    alike = defaultdict(list)
+    for file in files:
+        alike[file.count, *file.low, *file.high].append(file)
+    if copies := [file for group in alike.values() if len(group) > 1 for file in group]:
+        note(f"{_names(copies)} match in point count and bounds. All were read; if some are copies, move them away.")
+
+
+def _assumed_crs(files: list[CloudFile], given: CRS | None, guess: CRS | None, note: Note) -> CRS | None:
+    """The CRS that all files share, which is also what those without one are taken to be in."""
+    stating = {id(file.stated.crs): file for file in files if file.stated.crs}
+    lacking = [file for file in files if not file.stated.crs]
+    systems = [(file.stated.crs, f"{file.path} is in") for file in stating.values() if file.stated.crs]
+    if given and lacking:
+        systems.append((given, f"--crs puts {lacking[0].path} in"))
+    for other, source in systems[1:]:
+        if not same_map(systems[0][0], other):
+            raise LandechoError(
+                f"{systems[0][1]} {crs_name(systems[0][0])}, but {source} {crs_name(other)}. Run them separately or "
+                "reproject one. If a file states the wrong CRS, name the true one with --force-crs."
+            )
+    shared = systems[0][0] if systems else guess if guess and guess.is_projected else None
+    if given and not lacking and shared and not same_map(given, shared):
+        note(f"The clouds state {crs_name(shared)}, so --crs does not apply to them. --force-crs would.")
+    if lacking and not given:
+        unreadable = " that can be read" if any(file.stated.unreadable for file in lacking) else ""
+        unit = lacking[0].stated.unit or 1.0
+        assumption = f"units of {unit:.4g} m" if unit != 1 else "metres"
+        if shared:
+            assumption = f"{crs_name(shared)}, like the other {'files' if systems else 'inputs'}"
+        note(f"No CRS{unreadable} in {_names(lacking)}: assumed {assumption}. --crs names one.")
+    return shared
+
+
+def _with_units(file: CloudFile, shared: CRS | None, *, forced: bool, given: CRS | None) -> CloudFile:
+    if reason := unusable_because(shared, file.low, file.high, file.scales[0]):
+        raise LandechoError(f"{file.path} {reason}")
+    unit = horizontal_unit(shared) if shared else file.stated.unit or 1.0
+    if forced:
+        # A file that is wrong about its map unit is not trusted about its heights either.
+        trusted = file.stated.z_unit if np.isclose(file.stated.unit or unit, unit) else None
+        z_unit = _vertical_unit(shared) or trusted
+    elif file.stated.crs:
+        z_unit = file.stated.z_unit
+    else:
+        z_unit = _vertical_unit(given) or file.stated.z_unit or _vertical_unit(shared)
+    file = replace(file, unit=unit, z_unit=z_unit or unit)
+    corners = np.abs([file.low, file.high])
+    if corners[:, :2].max() * unit > _FARTHEST:
+        raise LandechoError(f"{file.path} has coordinates beyond {_FARTHEST:,.0f} m. Check its scales and offsets.")
+    if file.low[2] * file.z_unit > _HIGHEST and file.offsets[2] * file.z_unit > _HIGHEST:
+        raise LandechoError(f"{file.path} has elevations beyond {_HIGHEST:,} m. Check its Z unit and offset.")
+    return file
+
+
+_vertical_unit = cache(vertical_unit)

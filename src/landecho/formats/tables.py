@@ -1,0 +1,125 @@
+"""Reading and writing tables of every kind: text, spreadsheets, Parquet and vector files."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from landecho.errors import LandechoError, choices, listing
+from landecho.formats.paths import split_layer
+from landecho.formats.sheets import FORMULA_STARTS, SPREADSHEET_SUFFIXES, read_spreadsheet, read_text_table
+from landecho.formats.survey import Note
+from landecho.formats.table import Table, unused_name
+
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".dat")
+VECTOR_SUFFIXES = (".gpkg", ".geojson")
+TABLE_SUFFIXES = (".csv", ".parquet", *VECTOR_SUFFIXES)
+
+
+def read_table(source: Any, *, encoding: str | None, note: Note) -> Table:
+    """From a path, a data frame or a dict of columns."""
+    if isinstance(source, pd.DataFrame | pd.Series | dict | np.ndarray):
+        frame = source.to_frame() if isinstance(source, pd.Series) else source
+        return _from_frame(frame if isinstance(frame, pd.DataFrame) else _plain_frame(frame), None)
+    path, layer = split_layer(source)
+    if path.suffix.lower() in TEXT_SUFFIXES:
+        return read_text_table(path, encoding, note)
+    if path.suffix.lower() in SPREADSHEET_SUFFIXES:
+        return read_spreadsheet(path, layer, note)
+    try:
+        frame = _read_parquet(path) if path.suffix.lower() == ".parquet" else _read_vector(path, layer, encoding)
+    except (RuntimeError, ValueError) as error:
+        raise LandechoError(
+            f"{path} cannot be read as a table or vector file ({str(error).split(';')[0]}). "
+            "Save it as GeoPackage, CSV or Excel."
+        ) from None
+    return _from_frame(frame, path)
+
+
+def _plain_frame(columns: dict[str, Any] | np.ndarray) -> pd.DataFrame:
+    pairs = isinstance(columns, np.ndarray) and columns.shape[1:] == (2,)
+    return pd.DataFrame(columns, columns=["x", "y"] if pairs else None)
+
+
+def _read_parquet(path: Path) -> pd.DataFrame:
+    import geopandas
+    import pyarrow.parquet
+
+    has_geometry = b"geo" in (pyarrow.parquet.read_schema(path).metadata or {})
+    return geopandas.read_parquet(path) if has_geometry else pd.read_parquet(path)
+
+
+def _read_vector(path: Path, layer: str | None, encoding: str | None) -> pd.DataFrame:
+    import pyogrio
+
+    layers = dict(pyogrio.list_layers(path).tolist())
+    spatial = [name for name, kind in layers.items() if kind] or list(layers)
+    if layer is not None and layer not in layers:
+        raise LandechoError(f"{path} has no layer {layer!r}. {choices(layer, layers)}")
+    if layer is None and len(spatial) != 1:
+        raise LandechoError(f"{path} has the layers {listing(spatial)}. Choose one by writing {path.name}:LAYER.")
+    with warnings.catch_warnings(action="ignore"):
+        return pyogrio.read_dataframe(
+            path, layer=layer or spatial[0], encoding=encoding, force_2d=True, on_invalid="fix"
+        )
+
+
+def _from_frame(frame: pd.DataFrame, path: Path | None) -> Table:
+    geometries = crs = None
+    if name := getattr(frame, "active_geometry_name", None):
+        geometries, crs, frame = np.asarray(frame[name].array), frame.crs, pd.DataFrame(frame.drop(columns=name))
+    table = Table(frame.rename(columns=str), path, np.arange(1, len(frame) + 1), ".", geometries, crs)
+    if len(table) == 0:
+        raise LandechoError(f"There are no rows in {table.name}. Check that it is the right one.")
+    if table.frame.columns.has_duplicates:
+        raise LandechoError(f"Two columns of {table.name} have the same name. Rename one.")
+    return table
+
+
+def write_table(frame: pd.DataFrame, path: Path) -> None:
+    suffix, geometry = path.suffix.lower(), getattr(frame, "active_geometry_name", None)
+    if suffix == ".parquet":
+        frame.to_parquet(path, index=False)
+    elif suffix in VECTOR_SUFFIXES:
+        _write_vector(frame, path)
+    elif geometry is None:
+        _write_csv(frame, path)
+    else:
+        shapes, frame = np.asarray(frame[geometry].array), pd.DataFrame(frame.drop(columns=geometry))
+        if (shapely.get_type_id(shapes) <= 0).all() and {"x", "y"}.isdisjoint(map(str.lower, frame.columns)):
+            frame = frame.assign(x=shapely.bounds(shapes)[:, 0], y=shapely.bounds(shapes)[:, 1])
+        _write_csv(frame, path)
+
+
+def _write_csv(frame: pd.DataFrame, path: Path) -> None:
+    texts = [name for name in frame.columns if not pd.api.types.is_numeric_dtype(frame[name])]
+    frame = frame.assign(**{name: frame[name].astype(object).map(_as_text) for name in texts}).rename(columns=_as_text)
+    # Excel takes a CSV for UTF-8 only after a byte-order mark, which other programs can trip over.
+    text = frame.to_csv(index=False, lineterminator="\n")
+    path.write_text(text, "utf-8" if text.isascii() else "utf-8-sig", newline="")
+
+
+def _as_text(cell: Any) -> Any:
+    """A leading apostrophe stops a spreadsheet from running text as a formula."""
+    is_formula = isinstance(cell, str) and cell.startswith(FORMULA_STARTS) and cell[1:].strip("0123456789.,")
+    return f"'{cell}" if is_formula else cell
+
+
+def _write_vector(frame: pd.DataFrame, path: Path) -> None:
+    import pyogrio
+
+    # Column names ignore letter case here, and ours come last and keep theirs.
+    names: list[str] = []
+    for name in reversed(frame.columns):
+        clashes = name.lower() in map(str.lower, names)
+        names.insert(0, unused_name(f"{name}_input", [*names, *frame.columns]) if clashes else name)
+    frame = frame.rename(columns=dict(zip(frame.columns, names, strict=True))).reset_index(drop=True)
+    if path.suffix.lower() == ".gpkg":
+        options = {"FID": unused_name("fid", names), "GEOMETRY_NAME": unused_name("geom", names), "VERSION": "1.2"}
+    else:
+        options = {}
+    with warnings.catch_warnings(action="ignore"):
+        pyogrio.write_dataframe(frame, path, **options)

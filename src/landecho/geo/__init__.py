@@ -1,0 +1,1 @@
+"""Coordinates, grids, zones, reference systems and units."""

@@ -1,0 +1,1 @@
+"""The public functions, one per command: read, compute, write."""

@@ -1,0 +1,93 @@
+"""Opening the inputs that jobs share."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pyproj import CRS
+
+from landecho.cloud.custom_metrics import MetricFunction
+from landecho.engine.run import Run
+from landecho.features.heights import Heights
+from landecho.features.recipe import Recipe
+from landecho.features.source import Source
+from landecho.formats.paths import PathLike, split_layer
+from landecho.formats.point_arrays import is_in_memory
+from landecho.formats.survey import CLOUD_SUFFIXES, Survey, open_survey
+from landecho.formats.zone_tables import PlacedZones, place_zones
+from landecho.geo.crs import parse_crs
+
+if TYPE_CHECKING:
+    from landecho.formats.table import Table
+
+
+@dataclass
+class Inputs:
+    """Opens clouds and tables under one set of options, and remembers the files so that no output replaces one."""
+
+    run: Run
+    crs: CRS | None
+    force_crs: CRS | None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        self.crs, self.force_crs = parse_crs(self.crs, "--crs"), parse_crs(self.force_crs, "--force-crs")
+        self.paths: list[Path] = []
+
+    def table(self, source: Any) -> "Table":
+        from landecho.formats.tables import read_table
+
+        table = read_table(source, encoding=self.encoding, note=self.run.note)
+        self.paths += [table.path] if table.path else []
+        return table
+
+    def survey(self, clouds: Any, beside: "Table | None" = None, like: Survey | None = None) -> Survey:
+        """Clouds without a CRS are taken to share that of the table `beside` them, or of the survey they are `like`."""
+        guess = (like and like.crs) or (beside.crs if beside is not None else None)
+        # --crs in degrees can only be meant for a table.
+        crs = None if self.crs and self.crs.is_geographic and beside is not None else self.crs
+        survey = open_survey(clouds, note=self.run.note, crs=crs, force_crs=self.force_crs, guess=guess)
+        self.paths += survey.paths
+        return survey
+
+    def heights(self, survey: Survey, recipe: Recipe, dtm: PathLike | None, normalized: bool = False) -> Heights:
+        self.paths += [] if dtm is None else [Path(dtm)]
+        return Heights.of(survey, recipe.ground_classes, dtm, normalized=normalized)
+
+    def source(
+        self,
+        survey: Survey,
+        recipe: Recipe,
+        functions: Mapping[str, MetricFunction],
+        dtm: PathLike | None,
+        normalized: bool,
+    ) -> Source:
+        return Source(survey, recipe, self.heights(survey, recipe, dtm, normalized), functions, self.run)
+
+    def zones(
+        self, table: "Table", survey: Survey, radius: float | str | None, x: str | None, y: str | None
+    ) -> PlacedZones:
+        return place_zones(
+            table, survey, note=self.run.note, radius=radius, x=x, y=y, crs=self.crs, force_crs=self.force_crs
+        )
+
+    def stands(self, table: "Table", survey: Survey) -> PlacedZones:
+        return place_zones(
+            table, survey, note=self.run.note, crs=self.crs, force_crs=self.force_crs, polygons_only=True
+        )
+
+
+def table_in(source: Any) -> Any | None:
+    """The table that a SOURCE names, or None where it names clouds."""
+    if isinstance(source, list | tuple):
+        return table_in(source[0]) if len(source) == 1 else None
+    if is_in_memory(source):
+        columns = source.columns if hasattr(source, "columns") else source if isinstance(source, dict) else None
+        is_cloud = columns is None or {"x", "y", "z"} <= {str(name).lower() for name in columns}
+        return None if is_cloud else source
+    text = os.fspath(source)
+    if text.lower().endswith(CLOUD_SUFFIXES) or (not Path(text).is_file() and any(sign in text for sign in "*?[")):
+        return None
+    return source if split_layer(source)[0].is_file() else None

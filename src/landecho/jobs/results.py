@@ -1,0 +1,53 @@
+"""Delivering a table or raster: as a file with a summary, or as the object itself."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from landecho.engine.run import Run
+from landecho.formats.outputs import Output
+from landecho.formats.paths import PathLike
+from landecho.jobs.inputs import Inputs
+
+if TYPE_CHECKING:
+    from landecho.formats.rasters import Raster
+    from landecho.formats.table import Table
+    from landecho.formats.zone_tables import PlacedZones
+    from landecho.geo.rows import Columns
+
+Summary = dict[str, Any]
+
+
+def stage_file(inputs: Inputs, output: PathLike | None, overwrite: bool, *, raster: bool) -> Path | None:
+    """Check the output before any long work, and return the path to write to."""
+    if output is None:
+        return None
+    if raster:
+        from landecho.formats.rasters import RASTER_SUFFIXES as SUFFIXES
+    else:
+        from landecho.formats.tables import TABLE_SUFFIXES as SUFFIXES  # type: ignore[assignment]
+    return inputs.run.stage(Output.file(output, SUFFIXES, overwrite=overwrite, inputs=inputs.paths))
+
+
+def deliver_raster(raster: "Raster", draft: Path | None, run: Run, facts: Summary) -> "Raster | Summary":
+    if draft is None:
+        return raster
+    raster.write(draft)
+    return facts | {"cell": raster.cell, "shape": list(raster.shape), "bands": list(raster.names)} | closing(run)
+
+
+def deliver_table(rows: "Table | PlacedZones", columns: "Columns", draft: Path | None, run: Run, facts: Summary) -> Any:
+    from landecho.formats.table import Table
+    from landecho.formats.tables import VECTOR_SUFFIXES, write_table
+
+    as_vector = draft is not None and draft.suffix.lower() in VECTOR_SUFFIXES
+    table = rows if isinstance(rows, Table) else rows.spatial_table if as_vector else rows.table
+    frame = table.extended(columns, run.note)
+    if draft is None:
+        frame.attrs["notes"] = run.messages.notes
+        return frame
+    write_table(frame, draft)
+    return facts | {"rows": len(frame), "columns": list(columns)} | closing(run)
+
+
+def closing(run: Run) -> Summary:
+    return {"output": run.output and str(run.output), "notes": run.messages.notes}

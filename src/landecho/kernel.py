@@ -1,0 +1,64 @@
+"""The one decorator for compiled functions."""
+
+import hashlib
+import logging
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+compilations = logging.getLogger("landecho.kernel")
+compilations.setLevel(logging.INFO)
+compilations.propagate = False
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function on first use, cache it on disk, and run it without the interpreter lock."""
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    if not numba.config.DISABLE_JIT and (folder := _cache_folder()):  # type: ignore[attr-defined]
+        compiled._cache = _KernelCache(function, folder)
+    return cast(Function, compiled)
+
+
+class _KernelCache(FunctionCache):
+    def __init__(self, function: Callable[..., Any], folder: Path) -> None:
+        settings = vars(numba.config)
+        users_folder, settings["CACHE_DIR"] = settings["CACHE_DIR"], str(folder)
+        try:
+            super().__init__(function)
+        finally:
+            settings["CACHE_DIR"] = users_folder
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Numba would import its whole compiler here, which takes 0.3 s. Cached code needs only the runtime.
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            if loaded := self._load_overload(sig, target_context):
+                return loaded
+        compilations.info("compiling")
+        return None
+
+
+@cache
+def _cache_folder() -> Path | None:
+    """A writable folder named after the kernels' sources, as Numba misses changes in a callee's file."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parent.rglob("*.py")):
+        if b"@kernel" in (source := path.read_bytes()):
+            digest.update(source)
+    root = Path(vars(numba.config)["CACHE_DIR"] or platformdirs.user_cache_dir("landecho"))
+    folder = root / f"kernels-{digest.hexdigest()[:16]}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None
+    return folder

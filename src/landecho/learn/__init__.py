@@ -1,0 +1,1 @@
+"""Fitting, selection and validation: tables in, frozen models out."""

@@ -1,0 +1,1 @@
+"""Seeded surveys with known truth, for the demo and the tests."""
