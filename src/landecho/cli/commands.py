@@ -45,7 +45,7 @@ COMMANDS = {
     "predict": Command(
         ("model", "source"),
         ("output",),
-        ("zones", "cell", *ZONES, *HEIGHTS, *READING, *RUNNING),
+        ("zones", *ZONES, *HEIGHTS, *READING, *RUNNING),
         "Apply a model to clouds or to a table.",
         "volume.landecho tiles -o volume.tif",
     ),

@@ -71,17 +71,62 @@ def side(vertices: np.ndarray, a: int, b: int, x: int, y: int) -> int:
 
 
 @kernel
-def walk(vertices: np.ndarray, corners: np.ndarray, neighbours: np.ndarray, triangle: int, x: int, y: int) -> int:
-    """Step from `triangle` to the one that holds (x, y), or to an outside one whose hull edge faces it."""
-    if corners[triangle, 2] == OUTSIDE:
-        triangle = neighbours[triangle, 2]
-    while corners[triangle, 2] != OUTSIDE:
-        a, b, c = corners[triangle, 0], corners[triangle, 1], corners[triangle, 2]
-        across_a, across_b = side(vertices, b, c, x, y), side(vertices, c, a, x, y)
-        if (across_a | across_b | side(vertices, a, b, x, y)) >= 0:
-            break
-        triangle = neighbours[triangle, (across_a >= 0) * (1 + (across_b >= 0))]
+def _step(vertices: np.ndarray, corners: np.ndarray, neighbours: np.ndarray, triangle: int, x: int, y: int) -> int:
+    """The next triangle on the way to (x, y), or the same one if it holds the point or lies outside."""
+    a, b, c = corners[triangle, 0], corners[triangle, 1], corners[triangle, 2]
+    across_a, across_b = side(vertices, b, c, x, y), side(vertices, c, a, x, y)
+    moves = ((across_a | across_b | side(vertices, a, b, x, y)) < 0) & (c != OUTSIDE)
+    return triangle + moves * (neighbours[triangle, (across_a >= 0) * (1 + (across_b >= 0))] - triangle)
+
+
+@kernel
+def _inner(corners: np.ndarray, neighbours: np.ndarray, triangle: int) -> int:
+    return neighbours[triangle, 2] if corners[triangle, 2] == OUTSIDE else triangle
+
+
+@kernel
+def _walk(vertices: np.ndarray, corners: np.ndarray, neighbours: np.ndarray, triangle: int, x: int, y: int) -> int:
+    triangle, before = _inner(corners, neighbours, triangle), OUTSIDE
+    while triangle != before:
+        triangle, before = _step(vertices, corners, neighbours, triangle, x, y), triangle
     return triangle
+
+
+@kernel
+def locate(
+    vertices: np.ndarray, corners: np.ndarray, neighbours: np.ndarray, x: np.ndarray, y: np.ndarray, window: np.ndarray
+) -> np.ndarray:
+    """The triangle that holds each point, or an outside one. Vertices and points lie within `window`.
+
+    A walk starts from the centre of the point's cell, so any order of points is fast. Many walks advance in step,
+    without branches, which lets the processor overlap their waits for memory.
+    """
+    west, south, shift = window[0], window[1], 8
+    while (((window[2] - west) >> shift) + 1) * (((window[3] - south) >> shift) + 1) > len(x) // 3 + 1:
+        shift += 1
+    across, down = ((window[2] - west) >> shift) + 1, ((window[3] - south) >> shift) + 1
+    starts, triangle = np.empty(across * down, np.int32), shift * 0
+    for row in range(down):
+        for k in range(across):
+            column = across - 1 - k if row % 2 else k
+            centre_x, centre_y = west + ((2 * column + 1) << (shift - 1)), south + ((2 * row + 1) << (shift - 1))
+            triangle = _walk(vertices, corners, neighbours, triangle, centre_x, centre_y)
+            starts[row * across + column] = _inner(corners, neighbours, triangle)
+
+    found, walking = np.empty(len(x), np.int32), np.empty(256, np.uint32)
+    for first in range(0, len(x), len(walking)):
+        count = min(len(walking), len(x) - first)
+        for k in range(count):
+            point = walking[k] = np.uint32(first + k)
+            found[point] = starts[((y[point] - south) >> shift) * across + ((x[point] - west) >> shift)]
+        while count:
+            left, count = count, 0
+            for k in range(left):
+                point = walking[count] = walking[k]
+                triangle = found[point]
+                found[point] = _step(vertices, corners, neighbours, triangle, x[point], y[point])
+                count += found[point] != triangle
+    return found
 
 
 @kernel
@@ -105,8 +150,8 @@ def _in_circle(vertices: np.ndarray, a: int, b: int, c: int, x: int, y: int) -> 
     )
     if exact != 0:
         return bool(exact > 0)
-    # On the circle: the last of the four points in x, y order counts as lying just outside the others' circle.
-    rank_a, rank_b, rank_c = ax * 2**30 + ay, bx * 2**30 + by, cx * 2**30 + cy
+    # On the circle: the last of the four points in y, x order counts as lying just outside the others' circle.
+    rank_a, rank_b, rank_c = ay * 2**30 + ax, by * 2**30 + bx, cy * 2**30 + cx
     last = max(rank_a, rank_b, rank_c)
     return last > 0 and (across_a if last == rank_a else across_b if last == rank_b else across_c) > 0
 
@@ -144,7 +189,7 @@ def _insert_all(vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     for vertex in range(1, len(vertices)):
         x, y = vertices[vertex, 0], vertices[vertex, 1]
-        triangle = walk(vertices, corners, neighbours, triangle, x, y)
+        triangle = _walk(vertices, corners, neighbours, triangle, x, y)
         repeated = False
         for k in range(3):
             corner = corners[triangle, k]

@@ -55,7 +55,10 @@ def _forest(
         for k in range(9):
             table[zone, _PERCENTILES + k] = percentile(heights, 10 * (k + 1)) / TICKS
         for k in range(10):
-            table[zone, _DENSITIES + k] = (above - count_up_to(heights, floor + k * (top - floor) / 10)) / returns
+            # Worked in metres, so that a return right on a limit falls as it does for the same formula in R or NumPy.
+            limit = floor / TICKS + k * (top / TICKS - floor / TICKS) / 10
+            ticks = np.rint(limit * TICKS)
+            table[zone, _DENSITIES + k] = (above - count_up_to(heights, ticks - (ticks / TICKS > limit))) / returns
     return table
 
 

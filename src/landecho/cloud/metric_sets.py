@@ -15,12 +15,13 @@ class MetricSet(NamedTuple):
     compute: Callable[[Members, np.ndarray, Selection], np.ndarray]  # with the zones' centres; a row for each zone
     fields: tuple[str, ...]  # besides height and return numbers; x and y are ticks on the map
     default: Selection
+    anchors: tuple[str, ...] = ()  # a height and a cover, which tell one kind of forest from another
 
 
 _CANOPY = Selection("first", floor=0.2, ceiling=120.0)
 
 METRIC_SETS = {
-    "forest": MetricSet(FOREST, forest, (), _CANOPY),
+    "forest": MetricSet(FOREST, forest, (), _CANOPY, ("hmean", "d0")),
     "variation": MetricSet(VARIATION, variation, ("x", "y"), _CANOPY),
-    "lidr": MetricSet(LIDR, lidr, ("x", "y", "intensity", "classification"), Selection()),
+    "lidr": MetricSet(LIDR, lidr, ("x", "y", "intensity", "classification"), Selection(), ("zmean", "pzabove2")),
 }

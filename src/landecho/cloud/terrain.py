@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from landecho.cloud.coverage import dilated
-from landecho.cloud.delaunay import OUTSIDE, Tin, bounds, side, triangulate, walk
+from landecho.cloud.delaunay import OUTSIDE, Tin, bounds, locate, side, triangulate
 from landecho.cloud.points import Points
 from landecho.geo.lattice import BLOCK, NO_HEIGHT, TICKS, group_by
 from landecho.kernel import kernel
@@ -45,7 +45,7 @@ def ground_elevation(x: np.ndarray, y: np.ndarray, ground: Ground) -> tuple[np.n
 
     x, y = x[rest], y[rest]
     window = np.array([0, 0, BLOCK, BLOCK]) + outward * REACH
-    rims = _beside_gaps(_ground_within(ground, window), window, int(margin / 8**0.5))
+    rims = _rims(_ground_within(ground, window), x, y, window, margin)
     across_gaps, grades = _from_tin(triangulate(rims), x, y, window)
     outside = np.flatnonzero(grades >= _SLIVER)
     nearest = _nearest_elevation(rims, x[outside], y[outside], window)
@@ -56,10 +56,10 @@ def ground_elevation(x: np.ndarray, y: np.ndarray, ground: Ground) -> tuple[np.n
 
 @kernel
 def rounded_heights(z: np.ndarray, elevation: np.ndarray, resolution: float) -> np.ndarray:
-    """Heights in ticks, as multiples of `resolution`. Halves go up, whatever the last bit of the interpolation."""
+    """Heights in ticks, as multiples of `resolution`. Halves go to even, whatever the interpolation's last bits."""
     heights = np.empty(len(z), np.int32)
     for point in range(len(z)):
-        height = np.floor((z[point] - elevation[point]) / resolution + 0.500001) * resolution
+        height = np.rint(np.rint((z[point] - elevation[point]) * (2**18 / resolution)) / 2**18) * resolution
         heights[point] = np.int32(np.floor(height + 0.5)) if abs(height) < 2.0**31 - 1 else NO_HEIGHT
     return heights
 
@@ -88,28 +88,54 @@ def _copy_within(
     return count
 
 
-def _cells(points: np.ndarray, window: np.ndarray, cell: int) -> tuple[np.ndarray, int]:
+@kernel
+def _cells(x: np.ndarray, y: np.ndarray, window: np.ndarray, cell: int) -> tuple[np.ndarray, int]:
     """The cell of each point in a square window, row by row, and the cells per row."""
-    across = int(window[2] - window[0]) // cell + 1
-    return (points[:, 1] - int(window[1])) // cell * across + (points[:, 0] - int(window[0])) // cell, across
+    cells, across, scale = np.empty(len(x), np.int32), (window[2] - window[0]) // cell + 2, 1 / cell
+    for point in range(len(x)):
+        cells[point] = int((y[point] - window[1]) * scale) * across + int((x[point] - window[0]) * scale)
+    return cells, across
 
 
-def _beside_gaps(points: np.ndarray, window: np.ndarray, cell: int) -> np.ndarray:
-    """The points within three cells of an empty one.
+def _rims(ground: np.ndarray, x: np.ndarray, y: np.ndarray, window: np.ndarray, margin: int) -> np.ndarray:
+    """The ground points on and near the rims of the gaps that `x` and `y` lie in.
 
-    A circle too wide for the nearby TIN holds an empty cell within two cells of each point on it, and the ground
-    nearest to any place in it is within three.
+    With cells this small, a circle wider than `margin` holds a connected patch of empty ones. That patch comes within
+    two cells of every place in or on the circle, and within three of the ground nearest to any of them.
     """
-    cells, across = _cells(points, window, cell)
-    gaps = np.ones((across, across), bool)
-    gaps.ravel()[cells] = False
-    return points[dilated(gaps, 3).ravel()[cells]]
+    cell = int(margin / 8**0.5)
+    cells, across = _cells(ground[:, 0], ground[:, 1], window, cell)
+    empty, asked = np.ones((across, across), bool), np.zeros((across, across), bool)
+    empty.ravel()[cells] = False
+    empty[-2:], empty[:, -2:] = False, False  # beyond the window
+    asked.ravel()[_cells(x, y, window, cell)[0]] = True
+    return ground[dilated(_flooded(empty, dilated(asked, 2)), 3).ravel().take(cells)]
+
+
+@kernel
+def _flooded(passable: np.ndarray, sources: np.ndarray) -> np.ndarray:
+    """The passable cells that can be reached from a passable source."""
+    across = len(passable)
+    reached, queue, count = np.zeros((across, across), np.bool_), np.empty(across * across, np.int32), 0
+    for cell in range(across * across):
+        if passable.flat[cell] and sources.flat[cell]:
+            reached.flat[cell], queue[count] = True, cell
+            count += 1
+    while count:
+        count -= 1
+        row, column = divmod(queue[count], across)
+        for j in range(max(row - 1, 0), min(row + 2, across)):
+            for i in range(max(column - 1, 0), min(column + 2, across)):
+                if passable[j, i] and not reached[j, i]:
+                    reached[j, i], queue[count] = True, j * across + i
+                    count += 1
+    return reached
 
 
 def _from_tin(tin: Tin, x: np.ndarray, y: np.ndarray, window: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if len(tin.corners) == 0:
         return np.full(len(x), np.nan), np.full(len(x), _UNUSABLE, np.uint8)
-    return _interpolate(*tin, _grade(tin.vertices, tin.corners, window), x, y, window)
+    return _interpolate(*tin, _grade(tin.vertices, tin.corners, window), x, y, locate(*tin, x, y, window))
 
 
 @kernel
@@ -143,25 +169,12 @@ def _interpolate(
     grades: np.ndarray,
     x: np.ndarray,
     y: np.ndarray,
-    window: np.ndarray,
+    triangles: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Elevation and grade at each point. A walk starts where the last one in its cell ended, so any order is fast."""
-    west, south, shift = window[0], window[1], 8
-    while (((window[2] - west) >> shift) + 1) * (((window[3] - south) >> shift) + 1) > 8 * len(vertices):
-        shift += 1
-    across = ((window[2] - west) >> shift) + 1
-    starts = np.zeros(across * (((window[3] - south) >> shift) + 1), np.int32)
-    for triangle in range(len(corners)):
-        a = corners[triangle, 0]
-        starts[((vertices[a, 1] - south) >> shift) * across + ((vertices[a, 0] - west) >> shift)] = triangle
-    for cell in range(1, len(starts)):
-        starts[cell] = starts[cell] or starts[cell - 1]
-
+    """The elevation at each point, and the grade of its triangle."""
     elevation, found = np.empty(len(x)), np.empty(len(x), np.uint8)
     for point in range(len(x)):
-        px, py = x[point], y[point]
-        cell = ((py - south) >> shift) * across + ((px - west) >> shift)
-        triangle = starts[cell] = walk(vertices, corners, neighbours, np.int64(starts[cell]), px, py)  # type: ignore[arg-type]
+        px, py, triangle = x[point], y[point], triangles[point]
         a, b, c, grade = corners[triangle, 0], corners[triangle, 1], corners[triangle, 2], grades[triangle]
         if c != OUTSIDE:
             weights = side(vertices, b, c, px, py), side(vertices, c, a, px, py), side(vertices, a, b, px, py)
@@ -182,9 +195,9 @@ def _interpolate(
 def _nearest_elevation(ground: np.ndarray, x: np.ndarray, y: np.ndarray, window: np.ndarray) -> np.ndarray:
     """The z of the nearest ground point within `NEAREST_GROUND`, the lowest of equals, else NaN."""
     cell = 4 * TICKS
-    cells, across = _cells(ground, window, cell)
+    cells, across = _cells(ground[:, 0], ground[:, 1], window, cell)
     starts, order = group_by(cells, across**2)
-    return _search_squares(ground[order], starts, across, cell, _cells(np.column_stack([x, y]), window, cell)[0], x, y)
+    return _search_squares(ground[order], starts, across, cell, _cells(x, y, window, cell)[0], x, y)
 
 
 @kernel

@@ -27,3 +27,9 @@ def class_codes(value: Any) -> tuple[int, ...]:
     if not codes or not all(code.isdecimal() and int(code) < 256 for code in codes):
         raise LandechoError(f"--ground-classes needs class numbers from 0 to 255, such as 2,9, not {value!r}.")
     return tuple(sorted(map(int, codes)))
+
+
+def checked_seed(seed: int) -> int:
+    if seed < 0:
+        raise LandechoError(f"--seed must be 0 or more, not {seed}.")
+    return seed

@@ -26,6 +26,7 @@ class Recipe:
     ground_classes: tuple[int, ...] = (GROUND, WATER)
     drop_overlap: bool = False
     cell: float | None = None
+    plot_area: float | None = None  # square metres
     block: int = BLOCK // TICKS  # also the widest gap in the ground that is bridged
 
     @classmethod

@@ -79,9 +79,12 @@ class Raster:
         """A row for each cell that has values, with the `x` and `y` of its centre."""
         import pandas as pd
 
-        cells = Rows.join(list(self._patches))
+        cells = self.cells()
         x, y = ((index + 0.5) * self.cell / self._unit for index in self._grid.columns_and_rows(cells.ids))
         return pd.DataFrame({"x": x, "y": y} | cells.columns)
+
+    def cells(self) -> Rows:
+        return Rows.join(list(self._patches))
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write a tiled, compressed GeoTIFF."""

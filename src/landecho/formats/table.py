@@ -73,14 +73,17 @@ class Table:
         column = self.frame[name]
         return np.array([str(cell).strip() for cell in column.to_numpy(object, na_value="")], object)
 
+    def identifiers(self) -> tuple[str | None, list[str]]:
+        """The first column that tells all rows apart, and its values. Without one, the rows' numbers."""
+        for name, column in self.frame.items():
+            if not pd.api.types.is_float_dtype(column) and not column.hasnans and column.astype(str).is_unique:
+                return name, column.astype(str).tolist()
+        return None, [str(line) for line in self.lines]
+
     def labels(self, rows: Iterable[int]) -> list[str]:
-        """Names for rows in messages: from the first column that tells all rows apart, or their numbers."""
-        for name in self.frame.columns:
-            column = self.frame[name]
-            if not pd.api.types.is_float_dtype(column) and column.is_unique and not column.hasnans:
-                prefix = f"{name} " if pd.api.types.is_numeric_dtype(column) else ""
-                return [f"{prefix}{value}" for value in column.iloc[list(rows)]]
-        return [f"row {self.lines[row]}" for row in rows]
+        """Names for rows in messages."""
+        column, names = self.identifiers()
+        return [f"{column or 'row'} {names[row]}" if names[row].isdecimal() else names[row] for row in rows]
 
     def extended(self, columns: Columns, note: Note) -> pd.DataFrame:
         """The user's columns and then these, as a GeoDataFrame where the table has geometries."""

@@ -32,7 +32,6 @@ class PlacedZones:
     shapes: Shapes
     geometries: np.ndarray  # as given, or made from coordinate columns
     crs: CRS | None  # of the geometries
-    position_columns: tuple[str, ...]  # those that gave coordinates and radii
 
     @property
     def has_geometry(self) -> np.ndarray:
@@ -49,6 +48,7 @@ def place_zones(
     *,
     note: "Note",
     radius: float | str | None = None,
+    usual_radius: float | None = None,
     x: str | None = None,
     y: str | None = None,
     crs: CRS | None = None,
@@ -56,12 +56,12 @@ def place_zones(
     polygons_only: bool = False,
 ) -> PlacedZones:
     """Reproject a table's features to the survey, make circles of its points, and check that they meet the data."""
-    given, own_crs, columns = _geometries(table, x, y, crs or survey.crs)
+    given, own_crs = _geometries(table, x, y, crs or survey.crs)
     geometries = _repaired(given, table, note)
     points = shapely.get_type_id(geometries) == shapely.GeometryType.POINT
     if polygons_only and points.any():
         raise LandechoError(f"{table.name} holds points, and stands must be polygons. Give a file of their outlines.")
-    radii, radius_columns = _radii(table, points, radius, note)
+    radii = _radii(table, points, usual_radius if radius is None and points.any() else radius, note)
 
     files = BoxIndex([file.box for file in survey.files])
     attempts = []
@@ -71,7 +71,7 @@ def place_zones(
         if any(shapes.index.touches(file.box) for file in survey.files):
             if attempts:
                 note(f"{table.name} meets the clouds only in {crs_name(system)}, so it was taken to be in that.")
-            return PlacedZones(table, shapes, given, system, columns + radius_columns)
+            return PlacedZones(table, shapes, given, system)
         attempts.append(shapes)
     boxes = attempts[0].index.boxes
     extent = Box.around(boxes).describe(survey.unit) if np.isfinite(boxes).any() else "nowhere on their map"
@@ -83,13 +83,11 @@ def place_zones(
     )
 
 
-def _geometries(
-    table: "Table", x: str | None, y: str | None, usual_crs: CRS | None
-) -> tuple[np.ndarray, CRS | None, tuple[str, ...]]:
+def _geometries(table: "Table", x: str | None, y: str | None, usual_crs: CRS | None) -> tuple[np.ndarray, CRS | None]:
     if x or y:
         columns = table.column(x or "x", "--x"), table.column(y or "y", "--y")
     elif table.geometries is not None:
-        return table.geometries, table.crs or usual_crs, ()
+        return table.geometries, table.crs or usual_crs
     else:
         pairs = [(table.find(east), table.find(north)) for east, north in (*_MAP_NAMES, *_DEGREE_NAMES)]
         named = [(east, north) for east, north in pairs if east and north]
@@ -103,8 +101,8 @@ def _geometries(
     points = np.where(np.isnan(coordinates).any(axis=1), None, shapely.points(coordinates))
     in_degrees = tuple(map(str.lower, columns)) in _DEGREE_NAMES and not (np.abs(coordinates) > 360).any()
     if in_degrees and not (usual_crs and usual_crs.is_geographic):
-        return points, CRS.from_epsg(4326), columns
-    return points, usual_crs, columns
+        return points, CRS.from_epsg(4326)
+    return points, usual_crs
 
 
 def _repaired(given: np.ndarray, table: "Table", note: "Note") -> np.ndarray:
@@ -132,26 +130,24 @@ def _repaired(given: np.ndarray, table: "Table", note: "Note") -> np.ndarray:
     return geometries
 
 
-def _radii(
-    table: "Table", points: np.ndarray, radius: float | str | None, note: "Note"
-) -> tuple[np.ndarray, tuple[str, ...]]:
+def _radii(table: "Table", points: np.ndarray, radius: float | str | None, note: "Note") -> np.ndarray:
     if not points.any():
         if radius is not None:
             note(f"{table.name} holds polygons, so --radius has no effect on it.")
-        return np.zeros(len(table)), ()
+        return np.zeros(len(table))
     if radius is None:
         raise LandechoError(
             f"{table.name} holds points. Give the plots' radius with --radius, in metres or as a column."
         )
     try:
-        radii, columns = np.full(len(table), float(str(radius).replace(",", "."))), ()
+        radii, column = np.full(len(table), float(str(radius).replace(",", "."))), None
     except ValueError:
         column = table.column(str(radius), "--radius")
-        radii, columns = table.numbers(column), (column,)  # type: ignore[assignment]
+        radii = table.numbers(column)
     if len(wrong := np.flatnonzero(points & ~((radii >= 0.01) & (radii <= _LARGEST_RADIUS)))):
-        which = f"In {table.name}, the radius of {listing(table.labels(wrong))}" if columns else "--radius"
+        which = f"In {table.name}, the radius of {listing(table.labels(wrong))}" if column else "--radius"
         raise LandechoError(f"{which} must be from 0.01 to {_LARGEST_RADIUS:,} metres.")
-    return np.where(points, radii, 0.0), columns
+    return np.where(points, radii, 0.0)
 
 
 def _reprojected(geometries: np.ndarray, crs: CRS | None, survey: "Survey", table: "Table") -> np.ndarray:

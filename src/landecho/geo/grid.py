@@ -56,6 +56,13 @@ class Grid:
         edges = [self._first_tick(index) for index in (columns, rows, columns + 1, rows + 1)]
         return np.column_stack(edges) - [0, 0, 1, 1]
 
+    def runs(self, ids: np.ndarray) -> np.ndarray:
+        """Fewer boxes for the same ground: one for each unbroken row of cells. `ids` ascend."""
+        breaks = np.flatnonzero(np.diff(ids) != 1)
+        return np.hstack(
+            [self.boxes(ids[np.append(0, breaks + 1)])[:, :2], self.boxes(ids[np.append(breaks, -1)])[:, 2:]]
+        )
+
     def _first_tick(self, index: np.ndarray) -> np.ndarray:
         """Found with the division that places points, so that rounding cannot put one outside its cell's box."""
         nearest = np.round(index * self.step)

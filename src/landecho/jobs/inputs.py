@@ -67,10 +67,24 @@ class Inputs:
         return Source(survey, recipe, self.heights(survey, recipe, dtm, normalized), functions, self.run)
 
     def zones(
-        self, table: "Table", survey: Survey, radius: float | str | None, x: str | None, y: str | None
+        self,
+        table: "Table",
+        survey: Survey,
+        radius: float | str | None,
+        x: str | None,
+        y: str | None,
+        usual_radius: float | None = None,
     ) -> PlacedZones:
         return place_zones(
-            table, survey, note=self.run.note, radius=radius, x=x, y=y, crs=self.crs, force_crs=self.force_crs
+            table,
+            survey,
+            note=self.run.note,
+            radius=radius,
+            usual_radius=usual_radius,
+            x=x,
+            y=y,
+            crs=self.crs,
+            force_crs=self.force_crs,
         )
 
     def stands(self, table: "Table", survey: Survey) -> PlacedZones:
@@ -79,14 +93,14 @@ class Inputs:
         )
 
 
-def table_in(source: Any) -> Any | None:
-    """The table that a SOURCE names, or None where it names clouds."""
+def table_in(source: Any, *, frame_is_table: bool) -> Any | None:
+    """The table that a SOURCE names, or None where it names clouds. A frame with x, y and z could be either."""
     if isinstance(source, list | tuple):
-        return table_in(source[0]) if len(source) == 1 else None
+        return table_in(source[0], frame_is_table=frame_is_table) if len(source) == 1 else None
+    if isinstance(source, dict) or hasattr(source, "columns"):
+        return source if frame_is_table or not {"x", "y", "z"} <= {str(name).lower() for name in source} else None
     if is_in_memory(source):
-        columns = source.columns if hasattr(source, "columns") else source if isinstance(source, dict) else None
-        is_cloud = columns is None or {"x", "y", "z"} <= {str(name).lower() for name in columns}
-        return None if is_cloud else source
+        return None
     text = os.fspath(source)
     if text.lower().endswith(CLOUD_SUFFIXES) or (not Path(text).is_file() and any(sign in text for sign in "*?[")):
         return None

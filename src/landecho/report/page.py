@@ -1,0 +1,29 @@
+"""Filling the HTML templates. Everything is escaped, so users' text stays text."""
+
+from math import floor, isfinite, log10
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+import landecho
+
+
+def figure_text(value: float | None, digits: int = 3) -> str:
+    """A number to a few significant digits, without an exponent where one can be avoided."""
+    if value is None or not isfinite(value):
+        return "\u2013"
+    if value and not 1e-5 <= abs(value) < 1e12:
+        return f"{value:.{digits}g}"
+    return f"{value:,.{max(digits - 1 - floor(log10(abs(value))), 0) if value else 0}f}"
+
+
+def render(template: str, **content: Any) -> str:
+    templates = Environment(
+        loader=PackageLoader("landecho.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["figure"] = figure_text
+    return templates.get_template(template).render(version=landecho.__version__, **content)

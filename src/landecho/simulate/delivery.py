@@ -1,0 +1,56 @@
+"""A simulated survey as the files that a user would receive."""
+
+from datetime import date
+from pathlib import Path
+
+import geopandas
+import laspy
+import numpy as np
+import pandas as pd
+import shapely
+from pyproj import CRS
+
+from landecho.formats.tables import write_table
+from landecho.simulate.field import measure_plots, stand_truth
+from landecho.simulate.flight import Flight, fly
+from landecho.simulate.forest import grow_forest
+
+CRS_CODE = 25832
+ORIGIN = np.array([600_000.0, 6_700_000.0])
+_SIZE, _TILE = 400, 200  # metres
+SURVEY_FILES = (
+    *("plots.csv", "stands.gpkg", "true-stands.csv", "true-trees.csv"),
+    *(f"tiles/tile_{column}_{row}.laz" for column, row in np.ndindex(_SIZE // _TILE, _SIZE // _TILE)),
+)
+
+
+def write_survey(folder: Path, *, size: float = _SIZE, density: float = 3, seed: int = 0) -> None:
+    """Write `tiles/`, `plots.csv`, `stands.gpkg`, and the truth about stands and trees."""
+    forest = grow_forest(size, seed)
+    points = fly(forest, Flight(density=density), seed)
+    (folder / "tiles").mkdir(parents=True)
+    for (column, row), tile in points.groupby([points["x"] // _TILE, points["y"] // _TILE]):
+        _as_las(tile).write(folder / "tiles" / f"tile_{column:.0f}_{row:.0f}.laz")
+    outlines = shapely.transform(forest.stands["geometry"].to_numpy(), lambda corners: corners + ORIGIN)
+    write_table(geopandas.GeoDataFrame(forest.stands.assign(geometry=outlines), crs=CRS_CODE), folder / "stands.gpkg")
+    write_table(_on_map(measure_plots(forest, seed=seed)), folder / "plots.csv")
+    write_table(stand_truth(forest).round(2), folder / "true-stands.csv")
+    trees = forest.trees[["stand_id", "x", "y", "species", "height", "diameter", "volume", "crown_radius"]]
+    write_table(_on_map(trees).round(3), folder / "true-trees.csv")
+
+
+def _on_map(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(x=(table["x"] + ORIGIN[0]).round(2), y=(table["y"] + ORIGIN[1]).round(2))
+
+
+def _as_las(points: pd.DataFrame) -> laspy.LasData:
+    header = laspy.LasHeader(point_format=6, version="1.4")
+    header.scales, header.offsets = np.full(3, 0.01), np.append(ORIGIN, 0)
+    header.system_identifier, header.creation_date = "simulated", date(2000, 1, 1)
+    header.add_crs(CRS.from_epsg(CRS_CODE))
+    cloud = laspy.LasData(header)
+    # Format 6 counts the scan angle in steps of 0.006 degrees.
+    points = _on_map(points).assign(scan_angle=np.round(points["scan_angle"] / 0.006).astype(np.int16))
+    for name in points.columns.drop("true_height"):
+        setattr(cloud, name, points[name].to_numpy())
+    return cloud
