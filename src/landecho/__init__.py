@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from landecho.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from landecho.cloud.custom_metrics import ZonePoints
     from landecho.errors import LandechoError
@@ -15,7 +17,6 @@ if TYPE_CHECKING:
     from landecho.jobs.train import train
     from landecho.model.model import Model
 
-__version__ = "0.1.0"
 __all__ = [
     "Inventory",
     "LandechoError",

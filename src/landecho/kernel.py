@@ -22,7 +22,7 @@ compilations.propagate = False
 
 def kernel(function: Function) -> Function:
     """Compile a function on first use, cache it on disk, and run it without the interpreter lock."""
-    compiled = numba.njit(nogil=True, error_model="numpy", forceinline=True)(function)
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", forceinline=True)(function)
     if not numba.config.DISABLE_JIT and (folder := _cache_folder()):  # type: ignore[attr-defined]
         compiled._cache = _KernelCache(function, folder)
     return cast(Function, compiled)

@@ -1,41 +1,38 @@
 """Every argument and option, spelled once. Defaults live in the jobs; the help repeats them in words."""
 
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-
-
-def _option(kind: Any, metavar: str | None, text: str, *names: str) -> Any:
-    return Annotated[kind | None, typer.Option(*names, metavar=metavar, help=text, show_default=False)]
+Option = dict[str, Any]  # the keywords of `add_argument`
 
 
-def _flag(name: str, text: str) -> Any:
-    return Annotated[bool, typer.Option(name, help=text)]
+def _option(kind: type, metavar: str, text: str) -> Option:
+    return {"type": kind, "metavar": metavar, "help": text}
 
 
-def _argument(kind: Any, metavar: str, text: str) -> Any:
-    return Annotated[kind, typer.Argument(metavar=metavar, help=text, show_default=False)]
+def _flag(text: str) -> Option:
+    return {"action": "store_true", "help": text}
 
 
-ARGUMENTS = {
-    "clouds": _argument(list[str], "CLOUDS...", "LAS, LAZ or COPC files, folders or patterns."),
-    "source": _argument(list[str], "SOURCE...", "A table of features, or clouds."),
-    "model": _argument(str, "MODEL", "A .landecho file."),
-    "folder": _argument(str | None, "[DIR]", "Where to write. Default: landecho-demo."),
+ARGUMENTS: dict[str, Option] = {
+    "clouds": _option(str, "CLOUDS", "LAS, LAZ or COPC files, folders or patterns.") | {"nargs": "+"},
+    "source": _option(str, "SOURCE", "A table of features, or clouds.") | {"nargs": "+"},
+    "model": _option(str, "MODEL", "A .landecho file."),
+    "folder": _option(str, "DIR", "Where to write. Default: landecho-demo.") | {"nargs": "?"},
 }
 
-OPTIONS = {
-    "output": _option(str, "PATH", "Where to write.", "--output", "-o"),
+OPTIONS: dict[str, Option] = {
+    "output": _option(str, "PATH", "Where to write."),
     "plots": _option(str, "FILE", "Field plots: a vector file, or a table with x and y."),
     "samples": _option(str, "FILE", "Field plots, when SOURCE is clouds."),
     "zones": _option(str, "FILE", "Polygons or points: a vector file, or a table with x and y."),
     "stands": _option(str, "FILE", "Stand polygons. Only they are mapped."),
-    "survey": _option(list[str], "CLOUDS", "The clouds to map, if not those under the plots. May be repeated."),
+    "survey": _option(str, "CLOUDS", "The clouds to map, if not those under the plots.")
+    | {"nargs": "+", "action": "extend"},
     "target": _option(str, "A,B", "The columns of field values to model."),
     "group": _option(str, "COLUMN", "Plots with the same value are held out together."),
     "radius": _option(str, "METRES|COLUMN", "Makes circles of points."),
-    "x": _option(str, "COLUMN", "The easting column, if its name is unusual.", "--x"),
-    "y": _option(str, "COLUMN", "The northing column, if its name is unusual.", "--y"),
+    "x": _option(str, "COLUMN", "The easting column, if its name is unusual."),
+    "y": _option(str, "COLUMN", "The northing column, if its name is unusual."),
     "cell": _option(float, "METRES", "Cell size. A model's default is the plots' area, rounded to 0.5 m."),
     "set": _option(str, "NAMES", "Of forest, variation and lidr. Default: forest; forest,variation for models."),
     "floor": _option(float, "METRES", "Canopy starts above this. Default: 0.2; none for lidr."),
@@ -49,17 +46,17 @@ OPTIONS = {
     "transform": _option(str, "NAME", "auto (default), none, or log- or sqrt- with response, predictors or both."),
     "seed": _option(int, "N", "The same seed gives the same result. Default: 0."),
     "dtm": _option(str, "FILE", "A terrain raster to measure heights from, instead of the ground points."),
-    "normalized": _flag("--normalized", "Z is already the height above the ground."),
+    "normalized": _flag("Z is already the height above the ground."),
     "ground_classes": _option(str, "CODES", "The classes that are ground. Default: 2,9, or the model's."),
-    "drop_overlap": _flag("--drop-overlap", "Leave out points flagged as overlap, and class 12."),
-    "crs": _option(str, "CRS", "For inputs that state none, such as EPSG:25832.", "--crs"),
+    "drop_overlap": _flag("Leave out points flagged as overlap, and class 12."),
+    "crs": _option(str, "CRS", "For inputs that state none, such as EPSG:25832."),
     "force_crs": _option(str, "CRS", "For inputs that state a wrong one."),
     "encoding": _option(str, "NAME", "Of text tables that are not UTF-8, UTF-16 or Windows-1252."),
     "workers": _option(int, "N", "Default: all cores."),
     "memory": _option(str, "SIZE", "A budget such as 4GB, beyond which points wait on disk. Default: 400MB a worker."),
-    "overwrite": _flag("--overwrite", "Replace an earlier output."),
-    "quiet": _flag("--quiet", "Print only errors."),
-    "json": _flag("--json", "Print the summary as JSON."),
+    "overwrite": _flag("Replace an earlier output."),
+    "quiet": _flag("Print only errors."),
+    "json": _flag("Print the summary as JSON."),
 }
 
 ZONES = ("radius", "x", "y")

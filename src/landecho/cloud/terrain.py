@@ -12,7 +12,7 @@ import numpy as np
 from landecho.cloud.coverage import dilated
 from landecho.cloud.delaunay import OUTSIDE, Tin, bounds, locate, side, triangulate
 from landecho.cloud.points import Points
-from landecho.geo.lattice import BLOCK, NO_HEIGHT, TICKS, group_by
+from landecho.geo.lattice import BLOCK, HIGHEST, NO_HEIGHT, TICKS, group_by
 from landecho.kernel import kernel
 
 REACH = BLOCK  # the margin needed, and the widest gap that is bridged
@@ -36,7 +36,7 @@ def ground_elevation(x: np.ndarray, y: np.ndarray, ground: Ground) -> tuple[np.n
     box, outward = bounds(x, y), np.array([-1, -1, 1, 1])
     under = len(_ground_within(ground, box + outward * TICKS))
     spacing = np.sqrt(np.prod(box[2:] - box[:2] + 2.0 * TICKS) / max(under, 1))
-    margin = int(np.clip(12 * spacing, 6 * TICKS, NEARBY))
+    margin = int(np.clip(10 * spacing, 6 * TICKS, NEARBY))
     window = box + outward * margin
     elevation, grades = _from_tin(triangulate(_ground_within(ground, window)), x, y, window)
     rest = np.flatnonzero(grades != _LOCAL)
@@ -60,7 +60,7 @@ def rounded_heights(z: np.ndarray, elevation: np.ndarray, resolution: float) -> 
     heights = np.empty(len(z), np.int32)
     for point in range(len(z)):
         height = np.rint(np.rint((z[point] - elevation[point]) * (2**18 / resolution)) / 2**18) * resolution
-        heights[point] = np.int32(np.floor(height + 0.5)) if abs(height) < 2.0**31 - 1 else NO_HEIGHT
+        heights[point] = np.int32(np.floor(height + 0.5)) if abs(height) < HIGHEST > abs(z[point]) else NO_HEIGHT
     return heights
 
 

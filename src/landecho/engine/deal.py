@@ -3,22 +3,21 @@
 from typing import NamedTuple
 
 import numpy as np
+from laspy import PackedPointRecord, PointFormat
 
 from landecho.cloud.points import Points, take
 from landecho.engine.tasks import BlockTask, Counts
-from landecho.formats.las import Records, attributes
-from landecho.geo.lattice import BLOCK, BlockKey, group_by
+from landecho.formats.las import attributes
+from landecho.geo.lattice import BLOCK, HIGHEST, BlockKey
 from landecho.kernel import kernel
-
-_HIGHEST = 2.0**31 - 1
 
 
 class Batch(NamedTuple):
     file: int  # its position in the survey
     start: int  # the position of the first record in the file
     to_ticks: np.ndarray
-    records: Records
-    raw: np.ndarray
+    records: np.ndarray
+    point_format: PointFormat
 
 
 class Hands(NamedTuple):
@@ -28,9 +27,9 @@ class Hands(NamedTuple):
 
 
 def deal(task: BlockTask, batch: Batch) -> Hands:
-    points = attributes(batch.records, task.attributes)
+    points = attributes(PackedPointRecord(batch.records, batch.point_format), task.attributes)
     choice = task.choose(points)
-    x, y, z, block_of, keys = _locate(batch.raw["X"], batch.raw["Y"], batch.raw["Z"], batch.to_ticks)
+    x, y, z, block_of, keys = _locate(batch.records["X"], batch.records["Y"], batch.records["Z"], batch.to_ticks)
     coordinates = {"x": x, "y": y, "z": z}
     if "position" in task.fields:
         points["file"] = np.full(len(x), batch.file, np.int32)
@@ -39,10 +38,10 @@ def deal(task: BlockTask, batch: Batch) -> Hands:
     def by_block(columns: Points, chosen: np.ndarray | None) -> dict[BlockKey, Points]:
         if chosen is None:
             return {}
-        offsets, order = group_by((block_of + 1) * chosen - 1, len(keys))
+        starts, ends, order = _by_block(block_of, chosen, len(keys))
         return {
             (column, row): take(columns, order[start:end])
-            for (column, row), start, end in zip(keys.tolist(), offsets, offsets[1:], strict=False)
+            for (column, row), start, end in zip(keys.tolist(), starts, ends, strict=True)
             if end > start
         }
 
@@ -79,5 +78,28 @@ def _locate(
                 table[slot] = blocks
             block = table[slot] - 1
         x[point], y[point], block_of[point] = np.int32(east - west), np.int32(north - south), block
-        z[point] = np.int32(min(max(np.floor(stored_z[point] * scale_z + offset_z), -_HIGHEST), _HIGHEST))
+        z[point] = np.int32(min(max(np.floor(stored_z[point] * scale_z + offset_z), -HIGHEST), HIGHEST))
     return x, y, z, block_of, keys[:blocks]
+
+
+@kernel
+def _by_block(block_of: np.ndarray, chosen: np.ndarray, blocks: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Where each block's chosen points start and end in a list of positions, and that list.
+
+    Points come in long runs of one block, so its cursor stays in a register, and unchosen ones are simply overwritten.
+    """
+    starts, ends, order = np.zeros(blocks + 1, np.int64), np.empty(blocks, np.int64), np.empty(len(chosen), np.intp)
+    for block in block_of:
+        starts[block + 1] += 1
+    for block in range(blocks):
+        ends[block] = starts[block]
+        starts[block + 1] += starts[block]
+    current, cursor = block_of[0], ends[block_of[0]]
+    for point in range(len(chosen)):
+        if block_of[point] != current:
+            ends[current], current = cursor, block_of[point]
+            cursor = ends[current]
+        order[cursor] = point
+        cursor += chosen[point]
+    ends[current] = cursor
+    return starts[:blocks], ends, order

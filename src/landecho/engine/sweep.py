@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from functools import partial
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from landecho.engine.deal import Batch, Hands, deal
 from landecho.engine.plan import Plan
@@ -81,8 +81,8 @@ class _Round:
             keep = self.rewrites and self._expect(number, self.state.boxes[number])
             for records in file.batches(size, parallel=workers > 1, fields=None if keep else self.task.attributes):
                 if keep:
-                    self.store.add(("records", number), records.array)
-                yield step, Batch(number, start, file.to_ticks, records, records.array)
+                    self.store.add(("records", number), records)
+                yield step, Batch(number, start, file.to_ticks, records, file.point_format)
                 start += len(records)
                 self.advance(len(records))
 
@@ -153,7 +153,7 @@ class _Round:
             if outcome.result is not None:
                 self.state.results.put(("block", key), Box.of_blocks(key, key), outcome.result)
             for gathering, (box, part) in outcome.parts.items():
-                if self._expect(gathering, self.state.boxes[gathering] if self.rewrites else box):
+                if self._expect(gathering, self.state.boxes[cast(int, gathering)] if self.rewrites else box):
                     self.store.add(("parts", gathering), part)
         yield from self._gatherings_before(len(self.plan.files))
 
@@ -165,7 +165,7 @@ class _Round:
 
 def _deal(task: BlockTask, work: tuple[int, Batch]) -> tuple[int, int, range, Hands]:
     step, batch = work
-    return step, batch.file, range(batch.start, batch.start + len(batch.raw)), deal(task, batch)
+    return step, batch.file, range(batch.start, batch.start + len(batch.records)), deal(task, batch)
 
 
 def _run(task: BlockTask, work: tuple[int, Block]) -> tuple[int, BlockKey, Outcome | None]:

@@ -23,18 +23,19 @@ class Heights:
     ground_classes: tuple[int, ...]  # none, where no TIN is needed
     dtm: "Dtm | None"
     resolution: float  # ticks
+    level: float  # ticks from which the survey's Z is counted
 
     @classmethod
     def of(
         cls, survey: Survey, ground_classes: tuple[int, ...], dtm: PathLike | None, *, normalized: bool = False
     ) -> "Heights":
         if dtm is None:
-            return cls(() if normalized else ground_classes, None, survey.z_resolution)
+            return cls(() if normalized else ground_classes, None, survey.z_resolution, survey.files[0].level * TICKS)
         if normalized:
             raise LandechoError("--normalized says that Z is already height, so --dtm has no use. Leave one out.")
         from landecho.formats.dtm import Dtm
 
-        return cls((), Dtm.open(dtm, survey), survey.z_resolution)
+        return cls((), Dtm.open(dtm, survey), survey.z_resolution, survey.files[0].level * TICKS)
 
     @property
     def margin(self) -> int:
@@ -59,8 +60,8 @@ class Heights:
                 raise MarginNeededError
             return elevation
         if self.dtm is None or len(x) == 0:
-            return np.zeros(len(x))
-        return self.dtm.elevation(x + float(block.key[0] * BLOCK), y + float(block.key[1] * BLOCK))
+            return np.full(len(x), -self.level)
+        return self.dtm.elevation(x + float(block.key[0] * BLOCK), y + float(block.key[1] * BLOCK)) - self.level
 
     def above_ground(self, block: Block, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
         return rounded_heights(z, self.elevation(block, x, y), self.resolution)

@@ -90,6 +90,8 @@ class Measure:
             points |= {
                 axis: points[axis] + np.int64(index * BLOCK) for axis, index in zip("xy", block.key, strict=True)
             }
+        if "z" in points:
+            points["z"] = points["z"] + np.int64(self.heights.level)
         members = Members(offsets, indices, points)
 
         present = np.flatnonzero(np.diff(offsets) + squares[:, 0])

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
@@ -50,7 +51,7 @@ class Source:
     ) -> Iterable[Rows]:
         """Patches of the cells that have returns, from north to south. With `areas`, at least those that touch one."""
         task = Measure(self.recipe, self.heights, grid, self.functions, coverage=areas is not None, only=only)
-        patches = self._sweep(task, "Cells", areas)
+        patches = self._sweep(task, f"Cells of {grid.cell:g} m", areas)
         if not any(len(patch.ids) for patch in patches):
             raise LandechoError("No cell has a usable point. Check --returns, the ground and what is classed as noise.")
         return patches
@@ -58,7 +59,7 @@ class Source:
     def zones(self, zones: PlacedZones) -> Columns:
         """A value for every zone, in order, with the share of it that the scan covers."""
         task = Measure(self.recipe, self.heights, zones.shapes, self.functions, coverage=True)
-        rows = Rows.join(list(self._sweep(task, "Zones", zones.shapes.index)))
+        rows = Rows.join(list(self._sweep(task, f"Zones of {Path(zones.table.name).name}", zones.shapes.index)))
         names = [name for metric_set in self.recipe.sets for name in METRIC_SETS[metric_set].names]
         names += [name for name in rows.columns if name != COVERED]
         columns = {name: np.full(len(zones.shapes), self.empty_values.get(name, np.nan)) for name in [*names, COVERED]}

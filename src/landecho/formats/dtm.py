@@ -38,7 +38,7 @@ class Dtm:
         z_unit, to_raster = survey.files[0].z_unit, None
         if crs and survey.crs and not same_map(crs, survey.crs):
             z_unit, to_raster = horizontal_unit(crs), Transformer.from_crs(survey.crs, horizontal(crs), always_xy=True)
-            bounds = to_raster.transform_bounds(*bounds, direction="INVERSE")
+            bounds = Transformer.from_crs(horizontal(crs), survey.crs, always_xy=True).transform_bounds(*bounds)
         box = Box.around(np.reshape(bounds, (2, 2))[:, [0, 1, 0, 1]] * survey.unit * TICKS)
         if not BoxIndex([file.box for file in survey.files]).touches(box):
             raise LandechoError(

@@ -1,12 +1,13 @@
 """Reading and rewriting one LAS, LAZ or COPC file."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import laspy
+import lazrs
 import numpy as np
 from laspy import DecompressionSelection as Layers
 from laspy import LazBackend
@@ -20,7 +21,7 @@ from landecho.geo.lattice import TICKS, Box
 LAZ_CHUNK = 50_000  # points that one thread decodes at a time
 _ALWAYS_DECODED = Layers.XY_RETURNS_CHANNEL | Layers.Z | Layers.CLASSIFICATION | Layers.FLAGS
 
-Records = laspy.ScaleAwarePointRecord
+_POINTWISE = b"\x01"  # the oldest LAZ, which only laszip reads
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,15 +36,20 @@ class CloudFile:
     scales: np.ndarray
     offsets: np.ndarray
     stated: StatedCrs
+    point_format: laspy.PointFormat
+    start: int  # the byte at which the points begin
+    compression: bytes  # the laszip record, if any
     unit: float = 1.0  # in metres, settled for the survey as a whole
     z_unit: float = 1.0
-    pointwise: bool = False  # the oldest LAZ, which only laszip reads
+    level: float = 0.0  # metres from which Z is counted; 0 unless local coordinates lie very far from it
     data: laspy.LasData | None = None
 
     @property
     def to_ticks(self) -> np.ndarray:
         """Scale and offset, in two rows, from the stored X, Y and Z to ticks."""
-        return np.array([self.scales, self.offsets]) * [self.unit, self.unit, self.z_unit] * TICKS
+        in_metres = np.array([self.scales, self.offsets]) * [self.unit, self.unit, self.z_unit]
+        in_metres[1, 2] -= self.level
+        return in_metres * TICKS
 
     @property
     def z_resolution(self) -> float:
@@ -56,18 +62,27 @@ class CloudFile:
         box = Box(*(np.concatenate([self.low[:2], self.high[:2]]) * self.unit * TICKS).tolist())
         return box.grown(float(np.abs(self.to_ticks[0, :2]).max()) + 1)
 
-    def batches(self, size: int, *, parallel: bool, fields: Collection[str] | None = None) -> Iterator[Records]:
-        """Decode the points in order. Newer formats skip what `fields` does not name, which then holds junk."""
+    def batches(self, size: int, *, parallel: bool, fields: Collection[str] | None = None) -> Iterator[np.ndarray]:
+        """The raw records in order. Newer formats skip what `fields` does not name, which then holds junk."""
         if self.data is not None:
-            yield from (self.data.points[start : start + size] for start in range(0, self.count, size))
-            return
-        layers = Layers.all() if fields is None else _ALWAYS_DECODED
-        if fields is not None and "intensity" in fields:
-            layers |= Layers.INTENSITY
-        parallel = parallel and self.count > LAZ_CHUNK
-        backend = LazBackend.Laszip if self.pointwise else LazBackend.LazrsParallel if parallel else LazBackend.Lazrs
-        with _reading(self.path), laspy.open(self.path, laz_backend=backend, decompression_selection=layers) as reader:
-            yield from reader.chunk_iterator(size)
+            yield from (self.data.points.array[start : start + size] for start in range(0, self.count, size))
+        elif self.compression[:1] == _POINTWISE:
+            with _reading(self.path), laspy.open(self.path, laz_backend=LazBackend.Laszip) as reader:
+                yield from (records.array for records in reader.chunk_iterator(size))
+        else:
+            with _reading(self.path), self.path.open("rb") as stream:
+                stream.seek(self.start)
+                fill: Callable[[np.ndarray], object] = stream.readinto
+                if self.compression:
+                    threads = parallel and self.count > LAZ_CHUNK
+                    decoder = lazrs.ParLasZipDecompressor if threads else lazrs.LasZipDecompressor
+                    fill = decoder(stream, self.compression, _layers(fields).to_lazrs()).decompress_many
+                for start in range(0, self.count, size):
+                    # laspy would first clear this memory, on one core and with all others waiting.
+                    records = np.empty(min(size, self.count - start), self.point_format.dtype())
+                    if fill(records.view(np.uint8)) not in (None, records.nbytes):
+                        raise EOFError("it ends early")
+                    yield records
 
     def read_header(self) -> laspy.LasHeader:
         """A copy that is free to change."""
@@ -77,27 +92,44 @@ class CloudFile:
             return reader.header
 
 
+def _layers(fields: Collection[str] | None) -> Layers:
+    if fields is None:
+        return Layers.all()
+    return _ALWAYS_DECODED | Layers.INTENSITY if "intensity" in fields else _ALWAYS_DECODED
+
+
 def describe(path: Path, relative: Path, header: laspy.LasHeader) -> CloudFile:
-    corners = np.array(header.mins), np.array(header.maxs)
-    return CloudFile(path, relative, header.point_count, *corners, header.scales, header.offsets, stated_crs(header))
+    laszip = header.vlrs.get("LasZipVlr") if header.are_points_compressed else []
+    return CloudFile(
+        path,
+        relative,
+        count=header.point_count,
+        low=np.array(header.mins),
+        high=np.array(header.maxs),
+        scales=header.scales,
+        offsets=header.offsets,
+        stated=stated_crs(header),
+        point_format=header.point_format,
+        start=header.offset_to_point_data,
+        compression=bytes(laszip[0].record_data) if laszip else b"",
+    )
 
 
 def open_cloud(path: Path, relative: Path) -> CloudFile:
     """Read the header and check it against the file's length and first point, so that faults show before long work."""
     with _reading(path), laspy.open(path) as reader:
         header = reader.header
-    compression = header.vlrs.get("LasZipVlr")
-    file = replace(describe(path, relative, header), pointwise=bool(compression) and compression[0].record_data[0] == 1)
-    if not header.are_points_compressed:
+    file = describe(path, relative, header)
+    if not file.compression:
         _check_length(path, header)
     if file.count == 0:
         return file
     if not (np.isfinite([file.scales, file.offsets]).all() and (file.scales > 0).all()):
         raise LandechoError(f"{path} has impossible scales or offsets in its header. Export or download it again.")
     first = next(file.batches(1, parallel=False))
-    position, slack = np.array([first.x[0], first.y[0]]), 2 * file.scales[:2]
-    plausible = (np.abs([file.low[:2], file.high[:2]]) < 1e9).all()
-    if plausible and (file.low[:2] - slack <= position).all() and (position <= file.high[:2] + slack).all():
+    position, slack = np.array([first[axis][0] for axis in "XYZ"]) * file.scales + file.offsets, 2 * file.scales
+    plausible = (np.abs([file.low, file.high]) < 1e9).all()
+    if plausible and (file.low - slack <= position).all() and (position <= file.high + slack).all():
         return file
     return measured(file)
 
@@ -105,7 +137,7 @@ def open_cloud(path: Path, relative: Path) -> CloudFile:
 def measured(file: CloudFile) -> CloudFile:
     """With corners taken from the points."""
     ends = [
-        [[pick(records.array[axis]) for axis in "XYZ"] for pick in (np.min, np.max)]
+        [[pick(records[axis]) for axis in "XYZ"] for pick in (np.min, np.max)]
         for records in file.batches(20 * LAZ_CHUNK, parallel=True, fields=())
     ]
     corners = np.reshape(ends, (-1, 3)) * file.scales + file.offsets
@@ -135,7 +167,7 @@ def _reading(path: Path) -> Iterator[None]:
         ) from error
 
 
-def attributes(records: Records, names: Iterable[str]) -> Points:
+def attributes(records: laspy.PackedPointRecord, names: Iterable[str]) -> Points:
     """Attributes by their laspy names. Points without return numbers are single returns."""
     points = {name: _attribute(records, name) for name in names}
     for name in points.keys() & {"return_number", "number_of_returns"}:
@@ -143,7 +175,7 @@ def attributes(records: Records, names: Iterable[str]) -> Points:
     return points
 
 
-def _attribute(records: Records, name: str) -> np.ndarray:
+def _attribute(records: laspy.PackedPointRecord, name: str) -> np.ndarray:
     if name == "overlap":
         flagged = np.asarray(records["overlap"]) != 0 if records.point_format.id >= 6 else False
         return flagged | (np.asarray(records["classification"]) == OVERLAP)

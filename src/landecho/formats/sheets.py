@@ -51,7 +51,10 @@ def read_spreadsheet(path: Path, sheet: str | None, note: Note) -> Table:
 
     try:
         with CalamineWorkbook.from_path(path) as book:
-            sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+                for name in book.sheet_names
+            }
     except CalamineError as error:
         raise LandechoError(f"{path} cannot be read as a spreadsheet ({error}). Save it again.") from None
     filled = [name for name, rows in sheets.items() if rows] or list(sheets)

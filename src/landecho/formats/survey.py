@@ -19,7 +19,7 @@ from landecho.geo.crs import crs_name, horizontal, horizontal_unit, same_map, un
 from landecho.geo.lattice import Box
 
 CLOUD_SUFFIXES = (".las", ".laz")
-_FARTHEST, _HIGHEST = 1e8, 20_000  # metres; what whole-number coordinates can hold
+_FARTHEST, _EARTHLY = 1e8, 10_000  # metres
 
 Note = Callable[[str], None]
 
@@ -65,6 +65,9 @@ def open_survey(
     files = [_with_units(file, assumed, forced=force_crs is not None, given=crs) for file in files]
     if assumed is None and len({file.unit for file in files}) > 1:
         raise LandechoError("The clouds have no CRS and state different units. Name their CRS with --crs.")
+    low, high = min(file.low[2] * file.z_unit for file in files), max(file.high[2] * file.z_unit for file in files)
+    if low > _EARTHLY or high < -_EARTHLY:
+        files = [replace(file, level=round(low if low > 0 else high)) for file in files]
     return Survey(tuple(files), tuple(empty), assumed and horizontal(assumed), files[0].unit)
 
 
@@ -122,8 +125,6 @@ def _with_units(file: CloudFile, shared: CRS | None, *, forced: bool, given: CRS
     corners = np.abs([file.low, file.high])
     if corners[:, :2].max() * unit > _FARTHEST:
         raise LandechoError(f"{file.path} has coordinates beyond {_FARTHEST:,.0f} m. Check its scales and offsets.")
-    if file.low[2] * file.z_unit > _HIGHEST and file.offsets[2] * file.z_unit > _HIGHEST:
-        raise LandechoError(f"{file.path} has elevations beyond {_HIGHEST:,} m. Check its Z unit and offset.")
     return file
 
 

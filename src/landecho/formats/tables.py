@@ -22,7 +22,7 @@ TABLE_SUFFIXES = (".csv", ".parquet", *VECTOR_SUFFIXES)
 def read_table(source: Any, *, encoding: str | None, note: Note) -> Table:
     """From a path, a data frame or a dict of columns."""
     if isinstance(source, pd.DataFrame | pd.Series | dict | np.ndarray):
-        frame = source.to_frame() if isinstance(source, pd.Series) else source
+        frame = source.to_frame("geometry") if isinstance(source, pd.Series) else source
         return _from_frame(frame if isinstance(frame, pd.DataFrame) else _plain_frame(frame), None)
     path, layer = split_layer(source)
     if path.suffix.lower() in TEXT_SUFFIXES:

@@ -64,7 +64,7 @@ def place_zones(
     radii = _radii(table, points, usual_radius if radius is None and points.any() else radius, note)
 
     files = BoxIndex([file.box for file in survey.files])
-    attempts = []
+    attempts: list[Shapes] = []
     # --crs may have been meant for the clouds alone, and --force-crs for these zones too.
     for system in (own_crs, force_crs or (own_crs if table.crs else survey.crs)):
         shapes = Shapes.from_map(_reprojected(geometries, system, survey, table), radii, survey.unit)
@@ -98,7 +98,8 @@ def _geometries(table: "Table", x: str | None, y: str | None, usual_crs: CRS | N
             )
         columns = named[0]
     coordinates = np.column_stack([table.numbers(name) for name in columns])
-    points = np.where(np.isnan(coordinates).any(axis=1), None, shapely.points(coordinates))
+    points = shapely.points(coordinates)
+    points[np.isnan(coordinates).any(axis=1)] = None
     in_degrees = tuple(map(str.lower, columns)) in _DEGREE_NAMES and not (np.abs(coordinates) > 360).any()
     if in_degrees and not (usual_crs and usual_crs.is_geographic):
         return points, CRS.from_epsg(4326)
@@ -158,4 +159,4 @@ def _reprojected(geometries: np.ndarray, crs: CRS | None, survey: "Survey", tabl
         geometries = shapely.transform(
             geometries, lambda xy: np.clip(np.transpose(transformer.transform(*xy.T)), -1e9, 1e9)
         )
-    return np.where((np.abs(shapely.bounds(geometries)) < 1e9).all(axis=1), geometries, None)
+    return np.where((np.abs(shapely.bounds(geometries)) < 1e9).all(axis=1), geometries, np.array(None))

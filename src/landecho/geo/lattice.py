@@ -12,6 +12,7 @@ from landecho.kernel import kernel
 
 TICKS = 100_000  # per metre
 BLOCK = 256 * TICKS
+HIGHEST = 2**31 - 1  # a Z beyond this, 21 km from the survey's level, is cut to it and has no height
 NO_HEIGHT = -(2**31)
 
 BlockKey = tuple[int, int]
@@ -55,17 +56,15 @@ class Box(NamedTuple):
 
 @kernel
 def group_by(labels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Counting sort: `order[offsets[k]:offsets[k + 1]]` are the positions of label k. Negative labels are left out."""
+    """Counting sort: `order[offsets[k]:offsets[k + 1]]` are the positions of label k."""
     offsets = np.zeros(count + 2, np.int64)
     for label in labels:
-        if label >= 0:
-            offsets[label + 2] += 1
+        offsets[np.uint32(label + 2)] += 1
     for k in range(2, count + 2):
         offsets[k] += offsets[k - 1]
-    order = np.empty(offsets[count + 1], np.int32)
+    order = np.empty(len(labels), np.int32)
     for position in range(len(labels)):
-        label = labels[position]
-        if label >= 0:
-            order[offsets[label + 1]] = position
-            offsets[label + 1] += 1
+        slot = np.uint32(labels[position] + 1)
+        order[np.uint64(offsets[slot])] = position
+        offsets[slot] += 1
     return offsets[: count + 1], order

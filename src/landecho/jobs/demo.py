@@ -25,7 +25,7 @@ def demo(
     memory: str | float | None = None,
     quiet: bool = False,
 ) -> Summary:
-    """Simulate a survey into `folder/survey`, run an inventory into `folder/inventory`, and check it against the truth."""
+    """Simulate `folder/survey`, run an inventory into `folder/inventory`, and compare its stands with the truth."""
     survey, results = Path(folder, "survey"), Path(folder, "inventory")
     Output.folder(folder, (), overwrite=overwrite, inputs=())
     with Run(workers=workers, memory=memory, quiet=quiet) as run:

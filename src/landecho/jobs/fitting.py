@@ -57,7 +57,8 @@ class Fitting:
         grid = Grid(max(round(2 * area**0.5) / 2, SMALLEST_CELL) if cell is None else cell)
         if not 0.5 <= grid.cell**2 / area <= 2:
             run.note(
-                f"Cells of {grid.cell**2:.0f} m2 differ much from plots of {area:.0f} m2. Metrics such as hmax depend on area."
+                f"Cells of {grid.cell**2:.0f} m2 differ much from plots of {area:.0f} m2. "
+                "Metrics such as hmax depend on area."
             )
         if not recipe.custom:
             chosen_names([name for each in recipe.sets for name in METRIC_SETS[each].names], self.use, self.skip)

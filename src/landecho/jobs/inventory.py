@@ -107,7 +107,11 @@ def inventory(
             )
         plot_zones = inputs.zones(plot_table, under_plots.survey, radius, x, y)
         stand_zones = None if stand_table is None else inputs.stands(stand_table, to_map.survey)
-        folder = output and run.stage(Output.folder(output, INVENTORY_FILES, overwrite=overwrite, inputs=inputs.paths))
+        folder = (
+            None
+            if output is None
+            else run.stage(Output.folder(output, INVENTORY_FILES, overwrite=overwrite, inputs=inputs.paths))
+        )
 
         training, features = fitting.on_clouds(under_plots, plot_zones, cell)
         for name, validated in training.targets.items():
@@ -155,7 +159,7 @@ def _map(
     estimates = stand_estimates(areas, shared, grid.cell, mapped.features, mapped.predictions, training, correlations)
     if len(partial := np.flatnonzero((estimates[COVERED] < WHOLE) & stands.has_geometry)):
         source.run.note(
-            f"The scan does not wholly cover {counted(len(partial), 'stand')}: {listing(stands.table.labels(partial))}. "
+            f"The scan misses part of {counted(len(partial), 'stand')}: {listing(stands.table.labels(partial))}. "
             f"Their values hold for the share in `{COVERED}`."
         )
     return mapped, estimates

@@ -94,7 +94,7 @@ def _write(
         start = 0
         for batch in batches:
             ticks, start = heights[start : start + len(batch)], start + len(batch)
-            batch = batch if batch.flags.writeable and file.data is None else batch.copy()
+            batch = batch if file.data is None else batch.copy()
             batch["Z"] = np.rint(ticks / (scale * file.z_unit * TICKS))
             if (missing := ticks == NO_HEIGHT).any():
                 batch["Z"][missing] = 0
@@ -108,7 +108,7 @@ def _write(
 def _as_frame(file: CloudFile, batches: Iterator[np.ndarray], heights: np.ndarray) -> tuple[Path, "pd.DataFrame"]:
     import pandas as pd
 
-    point_format = file.read_header().point_format
+    point_format = file.point_format
     records = laspy.ScaleAwarePointRecord(np.concatenate(list(batches)), point_format, file.scales, file.offsets)
     z = np.where(heights == NO_HEIGHT, np.nan, heights / TICKS / file.z_unit)
     columns = {name: np.asarray(records[name]) for name in ["x", "y", *list(point_format.dimension_names)[3:]]}

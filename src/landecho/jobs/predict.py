@@ -82,7 +82,8 @@ def predict(
         placed = inputs.zones(zone_table, clouds.survey, radius, x, y, usual_radius=(area / pi) ** 0.5)
         if np.median(placed.shapes.areas(np.flatnonzero(placed.has_geometry))) > 4 * area:
             run.note(
-                f"The zones are much larger than the model's plots of {area:.0f} m2. For stands, average the cells of a map."
+                f"The zones are much larger than the model's plots of {area:.0f} m2. "
+                "For stands, average the cells of a map."
             )
         measured = for_model(clouds, model).zones(placed)
         columns = _predicted(model, measured, len(zone_table)) | {COVERED: measured[COVERED]}

@@ -74,7 +74,11 @@ def train(
             if features is None
             else None
         )
-        draft = output and run.stage(Output.file(output, [MODEL_SUFFIX], overwrite=overwrite, inputs=inputs.paths))
+        draft = (
+            None
+            if output is None
+            else run.stage(Output.file(output, [MODEL_SUFFIX], overwrite=overwrite, inputs=inputs.paths))
+        )
         if clouds:
             model = fitting.on_clouds(clouds, inputs.zones(table, clouds.survey, radius, x, y), cell)[0].model
         else:

@@ -61,7 +61,8 @@ def table_features(
         doubtful = [name for name in names if name in fieldwork or _gives_it_away(table, name, observed)]
         if doubtful:
             note(
-                f"Not used as features, as they look like ids, positions or field values: {listing(doubtful, 20)}. --use overrules this."
+                f"Not used as features, as they look like ids, positions or field values: {listing(doubtful, 20)}. "
+                "--use overrules this."
             )
         names = [name for name in names if name not in doubtful]
         if not names:

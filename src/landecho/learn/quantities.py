@@ -52,8 +52,8 @@ def fit_quantities(plots: Plots, method: Regression, recipe: Recipe | None, seed
         fold_of = folds(places.numbers, seed)
         if len(rows) - np.bincount(fold_of).max() < _FEWEST_IN_FOLD:
             raise LandechoError(
-                f"{target} cannot be validated: holding out one {places.noun} leaves fewer than {_FEWEST_IN_FOLD} plots "
-                f"of {plots.table.name}. Add plots from other places, or choose a finer --group."
+                f"{target} cannot be validated: holding out one {places.noun} leaves fewer than {_FEWEST_IN_FOLD} "
+                f"plots of {plots.table.name}. Add plots from other places, or choose a finer --group."
             )
         held_out = np.empty(len(rows))
         with messages.progress(f"Validating {target}", fold_of.max() + 1) as advance:
@@ -95,8 +95,8 @@ def _rows_with(target: str, plots: Plots, messages: Messages) -> np.ndarray:
     codes = np.flatnonzero(np.isin(values, (-99, -999, -9999, -99999)))
     if len(codes) and (np.delete(values, codes) < 0).sum() == 0:
         raise LandechoError(
-            f"{table.name}, row {table.lines[codes[0]]}: {target} is {values[codes[0]]:g}, which looks like a code for a "
-            "missing value. Leave such cells empty."
+            f"{table.name}, row {table.lines[codes[0]]}: {target} is {values[codes[0]]:g}, which looks like a code "
+            "for a missing value. Leave such cells empty."
         )
     return rows
 

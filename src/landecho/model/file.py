@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-import landecho
 from landecho.errors import LandechoError
 from landecho.features.recipe import Recipe
 from landecho.formats.paths import PathLike
 from landecho.model.domain import Domain
 from landecho.model.equation import SCALES, Equation
 from landecho.model.model import Model, Predictor
+from landecho.version import __version__
 
 FORMAT = 1
 _DOCUMENT = "model.json"
@@ -40,7 +40,7 @@ def write_model(model: Model, path: Path) -> None:
     ]
     document = {
         "format": FORMAT,
-        "landecho": landecho.__version__,
+        "landecho": __version__,
         "recipe": model.recipe and model.recipe.to_json(),
         "targets": targets,
         # Notes name the user's files and plots, and a model is made to be passed on.

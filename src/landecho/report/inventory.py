@@ -34,7 +34,7 @@ def inventory_page(
     panels = pieces(cells.ids, grid)
     panel_rows, panel_columns = panel_layout(min(len(panels), MOST_PANELS))
     id_column, labels = stands.table.identifiers() if stands else (None, [])
-    outlines = stands and Outlines(stands.shapes.geometries, labels)
+    outlines = Outlines(stands.shapes.geometries, labels) if stands else None
     targets = []
     for name, validated in training.targets.items():
         layers = cells.ids, cells.columns[name], cells.columns[EXTRAPOLATED]
@@ -78,5 +78,6 @@ def _method_settings(training: Training, method: Regression) -> dict[str, str]:
         "Ground classes": ", ".join(map(str, recipe.ground_classes)),
         "Overlap": "left out" if recipe.drop_overlap else "kept",
         "Plot area and cell size": f"{recipe.plot_area:.0f} m², {recipe.cell:g} m",
-        "Regression": f"at most {method.max_predictors} predictors, criterion {method.criterion}, transform {method.transform}",
+        "Regression": f"at most {method.max_predictors} predictors, "
+        f"criterion {method.criterion}, transform {method.transform}",
     }

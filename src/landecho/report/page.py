@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-import landecho
+from landecho.version import __version__
 
 
 def figure_text(value: float | None, digits: int = 3) -> str:
@@ -26,4 +26,4 @@ def render(template: str, **content: Any) -> str:
         lstrip_blocks=True,
     )
     templates.filters["figure"] = figure_text
-    return templates.get_template(template).render(version=landecho.__version__, **content)
+    return templates.get_template(template).render(version=__version__, **content)

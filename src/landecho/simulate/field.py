@@ -30,7 +30,8 @@ def stand_truth(forest: Forest) -> pd.DataFrame:
 
 def measure_plots(forest: Forest, per_stand: int = 4, seed: int = 0) -> pd.DataFrame:
     """Plots wholly inside their stands and apart from each other, with a receiver's error in their positions."""
-    random, trees, plots = np.random.default_rng([seed, 3]), forest.trees, []
+    random, trees = np.random.default_rng([seed, 3]), forest.trees
+    plots: list[dict[str, float]] = []
     for stand in forest.stands.itertuples():
         west, south, east, north = stand.geometry.bounds
         tries = random.uniform([west, south], [east, north], (200, 2))

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from landecho.cloud.points import GROUND
-from landecho.simulate.forest import Forest
+from landecho.simulate.forest import MEAN_ELEVATION, Forest
 
 _VEGETATION = 1
 _MOST_RETURNS = 4
@@ -44,7 +44,7 @@ def _scan(
     flown = pulses / (flight.density * swath)
     angle = np.radians(flight.half_angle) * (2 * np.abs(pulses / per_sweep % 2 - 1) - 1)
     lean, y = np.tan(angle), flown if line % 2 else forest.size - flown
-    altitude, x = 200 + flight.height, track + flight.height * lean
+    altitude, x = MEAN_ELEVATION + flight.height, track + flight.height * lean
     for _ in range(3):
         ground = forest.elevation(x, y)
         x = track + (altitude - ground) * lean

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 import shapely
 
+MEAN_ELEVATION = 200.0
+
 
 class Species(NamedTuple):
     crown_width: float  # radius per metre of height
@@ -34,7 +36,8 @@ class Forest:
     trees: pd.DataFrame
 
     def elevation(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return 200 + sum(height * np.sin(east * x + north * y + phase) for height, east, north, phase in self.waves)
+        swells = (height * np.sin(east * x + north * y + phase) for height, east, north, phase in self.waves)
+        return sum(swells, np.full(np.shape(x), MEAN_ELEVATION))
 
 
 def grow_forest(size: float = 400, seed: int = 0) -> Forest:
