@@ -1,0 +1,26 @@
+"""The examples in the manual run as written, in a simulated delivery."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from landecho.cli.main import run
+
+PAGES = ["inventory.md", "metrics.md", "python.md"]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_examples_run(page, simulated, tmp_path, monkeypatch):
+    text = (Path(__file__).parent.parent / "docs" / page).read_text("utf-8")
+    examples = re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL)
+    assert examples
+    monkeypatch.chdir(shutil.copytree(simulated, tmp_path / "survey"))
+    for language, code in examples:
+        if language == "python":
+            exec(code, {})
+        else:
+            for line in code.splitlines():
+                assert run(shlex.split(line, comments=True)[1:]) == 0, line
