@@ -41,6 +41,13 @@ if (task == "cells") {
     data.table::rbindlist(lapply(circles, function(circle) forest(circle$Z)))
   })
   data.table::fwrite(data.table::rbindlist(rows), file.path(scratch, "lidr.csv"))
+} else if (task == "rasters") {
+  opt_select(tiles) <- "xyzrc"
+  layers <- catalog_map(tiles, function(cloud) {
+    terrain <- rasterize_terrain(cloud, 1, tin())
+    c(terrain, rasterize_canopy(normalize_height(cloud, terrain), terrain, p2r()))
+  }, .options = list(raster_alignment = 1))
+  terra::writeRaster(layers, file.path(scratch, "lidr.tif"), overwrite = TRUE)
 } else if (task == "normalize") {
   opt_output_files(tiles) <- file.path(scratch, "lidr_{*}")
   opt_laz_compression(tiles) <- TRUE

@@ -23,7 +23,7 @@ class Job(NamedTuple):
     options: dict[str, object]  # of the Landecho function, and of the command
     function: str
     output: str
-    peer: str | None = None  # the task in lidr.R
+    peer: str | None = None  # a task of lidr.R, or pdal
 
 
 class Timing(NamedTuple):
@@ -36,6 +36,10 @@ def jobs(folder: Path) -> dict[str, Job]:
     return {
         "cells": Job("16 m `forest` metrics", "read", {"cell": 16}, "metrics", "out.tif", "cells"),
         "plots": Job("Plots of 9 m radius", "read", plots, "metrics", "out.csv", "plots"),
+        "rasters": Job("1 m DTM and CHM", "read", {"cell": 1, "layers": "dtm,chm"}, "rasterize", "out.tif", "rasters"),
+        "ground": Job("`ground`", "rewrite", {}, "ground", "out", "pdal"),
+        "denoise": Job("`denoise`", "rewrite", {}, "denoise", "out"),
+        "thin": Job("`thin` to 0.5 m", "rewrite", {"spacing": 0.5}, "thin", "out"),
         "normalize": Job("`normalize`", "rewrite", {}, "normalize", "out", "normalize"),
     }
 
@@ -78,6 +82,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", nargs="+", help="job names")
     parser.add_argument("--rscript", help="an Rscript that has lidR, to time it too")
+    parser.add_argument("--pdal", help="a pdal program, to time its ground filter too")
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
 
@@ -88,11 +93,19 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             commands = commands_for(job, arguments.folder, Path(scratch))
             once(commands["command"])  # fills the kernel cache
-            if arguments.rscript and job.peer:
+            if arguments.pdal and job.peer == "pdal":
+                commands["peer"] = [
+                    sys.executable,
+                    str(HERE / "pdal_ground.py"),
+                    arguments.pdal,
+                    str(arguments.folder),
+                    scratch,
+                ]
+            elif arguments.rscript and job.peer not in (None, "pdal"):
                 commands["peer"] = [arguments.rscript, str(HERE / "lidr.R"), job.peer, str(arguments.folder), scratch]
             times = medians(commands, arguments.repeats)
         baseline, ours = times["baseline"].seconds, times["command"]
-        peer = f"lidR {times['peer'].seconds:.1f} s" if "peer" in times else ""
+        peer = f"{'PDAL' if job.peer == 'pdal' else 'lidR'} {times['peer'].seconds:.1f} s" if "peer" in times else ""
         print(
             f"| {job.title} | {job.baseline} {baseline:.2f} s | {ours.seconds:.2f} s | {ours.seconds / baseline:.2f} "
             f"| {times['function'].seconds:.2f} s | {ours.megabytes:.0f} MB | {peer} |",

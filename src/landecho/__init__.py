@@ -10,10 +10,15 @@ if TYPE_CHECKING:
     from landecho.errors import LandechoError
     from landecho.formats.rasters import Raster
     from landecho.jobs.demo import demo
+    from landecho.jobs.denoise import denoise
+    from landecho.jobs.ground import ground
+    from landecho.jobs.info import info
     from landecho.jobs.inventory import Inventory, inventory
     from landecho.jobs.metrics import metrics
     from landecho.jobs.normalize import normalize
     from landecho.jobs.predict import predict
+    from landecho.jobs.rasterize import rasterize
+    from landecho.jobs.thin import thin
     from landecho.jobs.train import train
     from landecho.model.model import Model
 
@@ -24,10 +29,15 @@ __all__ = [
     "Raster",
     "ZonePoints",
     "demo",
+    "denoise",
+    "ground",
+    "info",
     "inventory",
     "metrics",
     "normalize",
     "predict",
+    "rasterize",
+    "thin",
     "train",
 ]
 

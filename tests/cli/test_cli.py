@@ -98,7 +98,7 @@ def test_commands_import_only_what_they_use(tile):
 
 
 def test_the_first_run_says_that_it_compiles_and_the_second_does_not(tile, tmp_path):
-    job = "import landecho; print(landecho.metrics('a.laz', cell=999, normalized=True)['n'].sum())"
+    job = "import landecho; print(landecho.metrics('a.laz', cell=999, normalized=True, ceiling=999)['n'].sum())"
     first, second = (python(job, NUMBA_CACHE_DIR=str(tmp_path / "cache")) for _ in range(2))
     assert ("Compiling" in first.stderr, "Compiling" in second.stderr) == (True, False)
     assert python(job, NUMBA_CACHE_DIR=str(tile / "cannot-be-made")).stdout == first.stdout == second.stdout

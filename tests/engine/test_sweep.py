@@ -42,11 +42,11 @@ def expected(points, tmp_path_factory):
 
 @pytest.fixture
 def decoded(monkeypatch):
-    """How often each file is decoded, apart from the look at its first point."""
+    """How often each file is decoded, apart from a look at its first points."""
     counts, batches = Counter(), CloudFile.batches
 
     def counting(file, size, **options):
-        counts[file.path.name] += size > 1
+        counts[file.path.name] += size > 5000
         return batches(file, size, **options)
 
     monkeypatch.setattr(CloudFile, "batches", counting)

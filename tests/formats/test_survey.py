@@ -6,14 +6,16 @@ from scenes import US_FOOT, scene, write
 
 import landecho
 from landecho import LandechoError
+from landecho.formats.cloud_files import cloud_openers
 from landecho.formats.las_crs import stated_crs
-from landecho.formats.survey import open_survey
+from landecho.formats.survey import survey_of
 from landecho.geo.crs import parse_crs
 
 
 def opened(clouds, crs=None, force_crs=None):
     notes = []
-    survey = open_survey(clouds, note=notes.append, crs=parse_crs(crs, ""), force_crs=parse_crs(force_crs, ""))
+    files = [opener() for opener in cloud_openers(clouds, None, notes.append)]
+    survey = survey_of(files, note=notes.append, crs=parse_crs(crs, ""), force_crs=parse_crs(force_crs, ""))
     return survey, " ".join(notes)
 
 
@@ -146,4 +148,4 @@ def test_noise_withheld_and_overlap_are_left_out_and_counted(tmp_path, points, p
     path = write(tmp_path / "a.laz", marked, point_format=point_format)
     assert count(path) == 500
     summary = landecho.metrics(path, cell=10, drop_overlap=True, output=tmp_path / "out.tif")
-    assert summary["left_out"] == {"noise": 300, "overlap": 100, "no_height": 0}
+    assert summary["left_out"] == {"noise": 300, "overlap": 100, "no_height": 0, "above_ceiling": 0}

@@ -8,7 +8,8 @@ import shapely
 from landecho import LandechoError
 from landecho.formats.tables import read_table, write_table
 
-CLEAN = "plot,site,x,y,volume\n007,Bjørnå,512000.5,6656000.25,1234.5\n8,Ærø,512010.0,6656010.0,\n9,Ås,512020.0,6656020.0,7.25\n"
+CLEAN = "plot,site,x,y,volume\n007,Bjørnå,512000.5,6656000.25,1234.5\n"
+CLEAN += "8,Ærø,512010.0,6656010.0,\n9,Ås,512020.0,6656020.0,7.25\n"
 NORDIC = CLEAN.replace(",", ";").replace(".", ",")
 
 

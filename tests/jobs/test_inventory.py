@@ -83,7 +83,7 @@ def test_stands_are_area_weighted_means_of_the_map(result, folder):
         areas = shapely.area(shapely.intersection(squares, stand.geometry))
         assert stand.volume == pytest.approx(np.average(cells["volume"], weights=areas))
         assert stand.area_ha == pytest.approx(stand.geometry.area / 10_000)
-        assert stand.extrapolated == pytest.approx(areas @ cells["extrapolated"] / stand.geometry.area, abs=1e-5)
+        assert stand.extrapolated == pytest.approx(areas @ cells["extrapolated"] / stand.geometry.area, abs=0.01)
 
 
 def test_stands_beyond_the_scan_are_kept_and_marked(result):

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from landecho.cli.options import FITTING, HEIGHTS, METRICS, READING, RUNNING, ZONES
+from landecho.cli.options import CRS, FITTING, HEIGHTS, METRICS, READING, RUNNING, ZONES
 
 
 class Command(NamedTuple):
@@ -21,6 +21,41 @@ COMMANDS = {
         "From clouds and field plots to a map, a stand table and a report.",
         "tiles --plots plots.gpkg --radius 9.03 --target volume --stands stands.gpkg -o out",
     ),
+    "info": Command(
+        ("inputs",),
+        (),
+        (*CRS, "workers", "quiet", "json"),
+        "Describe clouds, rasters or models, and list their faults.",
+        "tiles",
+    ),
+    "ground": Command(
+        ("clouds",),
+        ("output",),
+        ("denoise", *CRS, *RUNNING),
+        "Write clouds with the ground in class 2.",
+        "tiles -o classified",
+    ),
+    "denoise": Command(
+        ("clouds",),
+        ("output",),
+        (*CRS, *RUNNING),
+        "Write clouds with isolated points in class 7 or 18.",
+        "tiles -o clean",
+    ),
+    "thin": Command(
+        ("clouds",),
+        ("spacing", "output"),
+        ("dimensions", "denoise", *CRS, *RUNNING),
+        "Write clouds thinned to an even spacing.",
+        "scan.e57 --spacing 0.02 -o thinned",
+    ),
+    "rasterize": Command(
+        ("clouds",),
+        ("layers", "output"),
+        ("cell", "like", "plane", "returns", "drop_overlap", "denoise", *HEIGHTS, "normalized", *CRS, *RUNNING),
+        "Terrain, surface, canopy or attribute rasters, on the map or on a wall.",
+        "tiles --cell 1 --layers dtm,chm,intensity -o layers.tif",
+    ),
     "metrics": Command(
         ("clouds",),
         ("output",),
@@ -31,7 +66,7 @@ COMMANDS = {
     "normalize": Command(
         ("clouds",),
         ("output",),
-        (*HEIGHTS, "crs", "force_crs", *RUNNING),
+        (*HEIGHTS, "denoise", *CRS, *RUNNING),
         "Write clouds whose Z is the height above the ground.",
         "tiles -o heights",
     ),

@@ -11,6 +11,7 @@ from typing import NoReturn
 
 import landecho
 from landecho.cli.commands import COMMANDS
+from landecho.cli.description import description_lines
 from landecho.cli.options import ARGUMENTS, OPTIONS
 from landecho.cli.summary import summary_lines
 from landecho.errors import LandechoError
@@ -67,6 +68,8 @@ def run(words: Sequence[str]) -> int:
     summary = result if isinstance(result, dict) else result.summary
     if as_json:
         print(json.dumps(summary, indent=2, allow_nan=False))
+    elif words[0] == "info":
+        print("\n".join(description_lines(summary)))
     elif not values["quiet"]:
         print("\n".join(summary_lines(summary)))
     return 0
@@ -82,6 +85,7 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects that live to the end. Looking through them for garbage, now and at exit, costs 0.3 s.
     gc.set_threshold(200_000)
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     status = run(sys.argv[1:])
     gc.freeze()
     sys.exit(status)

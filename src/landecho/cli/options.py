@@ -1,12 +1,24 @@
 """Every argument and option, spelled once. Defaults live in the jobs; the help repeats them in words."""
 
+import argparse
 from typing import Any
 
 Option = dict[str, Any]  # the keywords of `add_argument`
 
 
+class _Joined(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
+        earlier = getattr(namespace, self.dest)
+        setattr(namespace, self.dest, f"{earlier},{values}" if earlier else values)
+
+
 def _option(kind: type, metavar: str, text: str) -> Option:
     return {"type": kind, "metavar": metavar, "help": text}
+
+
+def _names(metavar: str, text: str) -> Option:
+    """Comma-separated, and the option may be repeated."""
+    return _option(str, metavar, text) | {"action": _Joined}
 
 
 def _flag(text: str) -> Option:
@@ -14,8 +26,10 @@ def _flag(text: str) -> Option:
 
 
 ARGUMENTS: dict[str, Option] = {
-    "clouds": _option(str, "CLOUDS", "LAS, LAZ or COPC files, folders or patterns.") | {"nargs": "+"},
+    "clouds": _option(str, "CLOUDS", "Files, folders or patterns: LAS, LAZ, COPC, E57, PTS, PTX or XYZ.")
+    | {"nargs": "+"},
     "source": _option(str, "SOURCE", "A table of features, or clouds.") | {"nargs": "+"},
+    "inputs": _option(str, "INPUT", "Clouds, rasters or models.") | {"nargs": "+"},
     "model": _option(str, "MODEL", "A .landecho file."),
     "folder": _option(str, "DIR", "Where to write. Default: landecho-demo.") | {"nargs": "?"},
 }
@@ -28,26 +42,38 @@ OPTIONS: dict[str, Option] = {
     "stands": _option(str, "FILE", "Stand polygons. Only they are mapped."),
     "survey": _option(str, "CLOUDS", "The clouds to map, if not those under the plots.")
     | {"nargs": "+", "action": "extend"},
-    "target": _option(str, "A,B", "The columns of field values to model."),
+    "target": _names("A,B", "The columns of field values to model."),
     "group": _option(str, "COLUMN", "Plots with the same value are held out together."),
+    "per_hectare": _names("A,B", "The targets that are per hectare: 0 on bare ground, and summed to stand totals."),
     "radius": _option(str, "METRES|COLUMN", "Makes circles of points."),
     "x": _option(str, "COLUMN", "The easting column, if its name is unusual."),
     "y": _option(str, "COLUMN", "The northing column, if its name is unusual."),
     "cell": _option(float, "METRES", "Cell size. A model's default is the plots' area, rounded to 0.5 m."),
-    "set": _option(str, "NAMES", "Of forest, variation and lidr. Default: forest; forest,variation for models."),
+    "set": _names("NAMES", "Of forest, variation and lidr. Default: forest; forest,variation for models."),
     "floor": _option(float, "METRES", "Canopy starts above this. Default: 0.2; none for lidr."),
     "ceiling": _option(float, "METRES", "Higher returns are dropped. Default: 120; none for lidr."),
-    "returns": _option(str, "KIND", "first, last, single or all. Default: first; all for lidr."),
-    "method": _option(str, "NAME", "regression, the default."),
-    "use": _option(str, "PATTERNS", "Only these features are candidates, such as 'h*,d0'."),
-    "skip": _option(str, "PATTERNS", "These features are not candidates."),
+    "returns": _option(str, "KIND", "first, last, single or all. Default: first for forest and variation, else all."),
+    "layers": _names(
+        "NAMES", "Of dtm, dsm, chm, density, colour, depth, or an attribute, as in intensity or max_intensity."
+    ),
+    "like": _option(str, "RASTER", "Use this raster's grid."),
+    "plane": _option(str, "NAME", "xy (default), xz, yz, or fit for the scan's main plane."),
+    "spacing": _option(float, "METRES", "The least distance between points."),
+    "dimensions": _option(int, "2|3", "With 2, distance is measured from above. Default: 3."),
+    "denoise": {
+        "action": argparse.BooleanOptionalAction,
+        "help": "Treat isolated points as noise. Default: only in inventory.",
+    },
+    "method": _option(str, "NAME", "regression, the default. auto is the same."),
+    "use": _names("PATTERNS", "Only these features are candidates, such as 'h*,d0'."),
+    "skip": _names("PATTERNS", "These features are not candidates."),
     "max_predictors": _option(int, "N", "The most predictors in an equation. Default: 3."),
     "criterion": _option(str, "NAME", "bic (default), aic or cv; none keeps every candidate."),
     "transform": _option(str, "NAME", "auto (default), none, or log- or sqrt- with response, predictors or both."),
     "seed": _option(int, "N", "The same seed gives the same result. Default: 0."),
     "dtm": _option(str, "FILE", "A terrain raster to measure heights from, instead of the ground points."),
     "normalized": _flag("Z is already the height above the ground."),
-    "ground_classes": _option(str, "CODES", "The classes that are ground. Default: 2,9, or the model's."),
+    "ground_classes": _names("CODES", "The classes that are ground. Default: 2,9, or the model's."),
     "drop_overlap": _flag("Leave out points flagged as overlap, and class 12."),
     "crs": _option(str, "CRS", "For inputs that state none, such as EPSG:25832."),
     "force_crs": _option(str, "CRS", "For inputs that state a wrong one."),
@@ -60,8 +86,9 @@ OPTIONS: dict[str, Option] = {
 }
 
 ZONES = ("radius", "x", "y")
-METRICS = ("set", "floor", "ceiling", "returns", "drop_overlap")
-FITTING = ("group", "method", "use", "skip", "max_predictors", "criterion", "transform", "seed")
+METRICS = ("set", "floor", "ceiling", "returns", "drop_overlap", "denoise")
+FITTING = ("group", "per_hectare", "method", "use", "skip", "max_predictors", "criterion", "transform", "seed")
 HEIGHTS = ("dtm", "ground_classes")
-READING = ("normalized", "crs", "force_crs", "encoding")
+CRS = ("crs", "force_crs")
+READING = ("normalized", *CRS, "encoding")
 RUNNING = ("workers", "memory", "overwrite", "quiet", "json")

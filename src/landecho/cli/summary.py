@@ -5,9 +5,10 @@ from typing import Any
 from landecho.errors import counted
 
 _COUNTS = {"files": "file", "points": "point", "rows": "row", "cells": "cell", "stands": "stand"}
+_OUTCOMES = ("ground", "low_noise", "high_noise", "kept")
 
 
-def summary_lines(summary: dict[str, Any]) -> list[str]:
+def score_lines(summary: dict[str, Any]) -> list[str]:
     lines = []
     for name, scores in summary.get("targets", {}).items():
         percent = "" if scores["rmse_percent"] is None else f" ({scores['rmse_percent']:.1f} %)"
@@ -16,9 +17,13 @@ def summary_lines(summary: dict[str, Any]) -> list[str]:
             f"R2 {scores['r2']:.2f}, n = {scores['n']}",
             f"  {scores['equation']}",
         ]
-    lines += [summary["validation"]] if "validation" in summary else []
-    lines += summary.get("truth", [])
+    return lines + ([summary["validation"]] if "validation" in summary else [])
+
+
+def summary_lines(summary: dict[str, Any]) -> list[str]:
+    lines = score_lines(summary) + summary.get("truth", [])
     sizes = [counted(summary[key], noun) for key, noun in _COUNTS.items() if summary.get(key) is not None]
+    sizes += [f"{summary[key]:,} {key.replace('_', ' ')}" for key in _OUTCOMES if key in summary]
     if "shape" in summary:
         sizes.append("{} x {} cells, {}".format(*summary["shape"], counted(len(summary["bands"]), "band")))
     lines.append(f"Wrote {summary['output']}" + (f" ({', '.join(sizes)})." if sizes else "."))

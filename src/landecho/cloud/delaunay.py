@@ -26,10 +26,15 @@ class Tin(NamedTuple):
     neighbours: np.ndarray
 
 
-def triangulate(points: np.ndarray) -> Tin:
-    """Triangulate int32 rows of x, y, z. Where x and y repeat, the lowest z is kept."""
+def triangulate(points: np.ndarray, *, ordered: bool = False) -> Tin:
+    """Triangulate int32 rows of x, y, z. Where x and y repeat, the lowest z is kept.
+
+    Points taken from another TIN's vertices are already `ordered` for insertion, and then keep their positions.
+    """
     if len(points) < 3:
         return Tin(points, np.empty((0, 3), np.int32), np.empty((0, 3), np.int32))
+    if ordered:
+        return Tin(points, *_insert_all(points))
     low, high = bounds(points[:, 0], points[:, 1]).reshape(2, 2)
     extent = int((high - low).max())
     if extent > LARGEST_EXTENT:
@@ -38,6 +43,18 @@ def triangulate(points: np.ndarray) -> Tin:
     keys.sort()
     vertices = points.take(keys & 0xFFFFFFFF, axis=0)
     return Tin(vertices, *_insert_all(vertices))
+
+
+@kernel
+def edges(corners: np.ndarray) -> np.ndarray:
+    """Each edge once, as a row of two vertices."""
+    pairs, count = np.empty((3 * len(corners) // 2 + 1, 2), np.int32), 0
+    for triangle in range(len(corners)):
+        for k in range(3):
+            a, b = corners[triangle, k], corners[triangle, (k + 1) % 3]
+            pairs[count, 0], pairs[count, 1] = a, b
+            count += (a < b) & (a != OUTSIDE)
+    return pairs[:count]
 
 
 def bounds(x: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -7,9 +7,27 @@ from landecho.cloud.statistics import ascending, count_up_to, moments, percentil
 from landecho.geo.lattice import TICKS
 from landecho.kernel import kernel
 
+FLOOR, CEILING = 0.2, 120.0  # metres
 FOREST = ("n", "hmax", "hmean", "hsd", "hcv", *(f"h{10 * k}" for k in range(1, 10)), *(f"d{k}" for k in range(10)))
 VARIATION = tuple(f"sd_{name}" for name in FOREST[1:])
 _COLUMNS, _PERCENTILES, _DENSITIES = len(FOREST), FOREST.index("h10"), FOREST.index("d0")
+
+
+def meaning_of(name: str) -> str | None:
+    """A metric of these sets, in words."""
+    if name in VARIATION:
+        return f"how much {meaning_of(name[3:])} varies between the quarters of a plot"
+    if name in FOREST[_PERCENTILES:_DENSITIES]:
+        return f"the height that {name[1:]} % of the canopy returns lie below"
+    if name in FOREST[_DENSITIES + 1 :]:
+        return f"the share of returns from above {name[1]}0 % of the canopy's height"
+    return {
+        "hmax": "the height of the highest return",
+        "hmean": "the mean height of the canopy returns",
+        "hsd": "the spread of canopy heights",
+        "hcv": "the spread of canopy heights relative to the mean",
+        "d0": "the share of returns from the canopy",
+    }.get(name)
 
 
 def forest(members: Members, centres: np.ndarray, selection: Selection) -> np.ndarray:

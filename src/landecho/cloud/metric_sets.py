@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from landecho.cloud.forest_metrics import FOREST, VARIATION, forest, variation
+from landecho.cloud.forest_metrics import CEILING, FLOOR, FOREST, VARIATION, forest, variation
 from landecho.cloud.lidr_metrics import LIDR, lidr
 from landecho.cloud.members import Members, Selection
 
@@ -18,7 +18,7 @@ class MetricSet(NamedTuple):
     anchors: tuple[str, ...] = ()  # a height and a cover, which tell one kind of forest from another
 
 
-_CANOPY = Selection("first", floor=0.2, ceiling=120.0)
+_CANOPY = Selection("first", FLOOR, CEILING)
 
 METRIC_SETS = {
     "forest": MetricSet(FOREST, forest, (), _CANOPY, ("hmean", "d0")),

@@ -4,9 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-Points = dict[str, np.ndarray]
+from landecho.geo.lattice import BLOCK
+from landecho.kernel import kernel
 
-GROUND, WATER, OVERLAP = 2, 9, 12
+Points = dict[str, np.ndarray]
+Around = Sequence[tuple[Points, int, int]]  # pieces of blocks, each with the shift in x and y that places it
+
+UNCLASSIFIED, GROUND, WATER, OVERLAP = 1, 2, 9, 12
 NOISE = (7, 18)
 
 
@@ -38,3 +42,33 @@ def chosen_returns(points: Points, returns: str) -> np.ndarray:
     if returns == "last":
         return points["return_number"] >= points["number_of_returns"]
     return (points["return_number"] == 1) & (points["number_of_returns"] == 1)
+
+
+def is_left_out(points: Points) -> np.ndarray:
+    """Noise and withheld points take part in nothing."""
+    return in_classes(points["classification"], NOISE) | (points["withheld"] != 0)
+
+
+def rows_within(around: Around, box: np.ndarray) -> np.ndarray:
+    """Rows of x, y and z for the points in a box, edges included."""
+    near = [
+        (piece, east, north)
+        for piece, east, north in around
+        if box[0] < east + BLOCK and east <= box[2] and box[1] < north + BLOCK and north <= box[3]
+    ]
+    found, count = np.empty((sum(len(piece["x"]) for piece, _, _ in near) + 1, 3), np.int32), 0
+    for piece, east, north in near:
+        count = _copy_within(piece["x"], piece["y"], piece["z"], east, north, box, found, count)
+    return found[:count]
+
+
+@kernel
+def _copy_within(
+    x: np.ndarray, y: np.ndarray, z: np.ndarray, east: int, north: int, box: np.ndarray, found: np.ndarray, count: int
+) -> int:
+    west_edge, south_edge, east_edge, north_edge = box[0], box[1], box[2], box[3]
+    for point in range(len(x)):
+        px, py = x[point] + east, y[point] + north
+        found[count, 0], found[count, 1], found[count, 2] = px, py, z[point]
+        count += (west_edge <= px) & (px <= east_edge) & (south_edge <= py) & (py <= north_edge)
+    return count

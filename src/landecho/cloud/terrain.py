@@ -5,14 +5,12 @@ survey's TIN. Most points find one in the ground nearby. The rest lie in wide ga
 a gap's rim, so a second TIN of just the rims within `REACH` serves them. Blocks therefore leave no seams.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from landecho.cloud.coverage import dilated
 from landecho.cloud.delaunay import OUTSIDE, Tin, bounds, locate, side, triangulate
-from landecho.cloud.points import Points
+from landecho.cloud.points import Around, rows_within
 from landecho.geo.lattice import BLOCK, HIGHEST, NO_HEIGHT, TICKS, group_by
+from landecho.image.gaps import dilated
 from landecho.kernel import kernel
 
 REACH = BLOCK  # the margin needed, and the widest gap that is bridged
@@ -23,10 +21,8 @@ _SHORT_EDGE = 20 * TICKS
 # How a triangle may be used. Along a survey's edge, slivers join ground points far apart and cut through hills.
 _LOCAL, _WIDE, _SLIVER, _UNUSABLE = range(4)
 
-Ground = Sequence[tuple[Points, int, int]]  # pieces, each with the shift in x and y that places it
 
-
-def ground_elevation(x: np.ndarray, y: np.ndarray, ground: Ground) -> tuple[np.ndarray, bool]:
+def ground_elevation(x: np.ndarray, y: np.ndarray, ground: Around) -> tuple[np.ndarray, bool]:
     """Elevations in ticks, NaN far from any ground, and whether the ground `NEARBY` was enough to find them all.
 
     `x` and `y` lie in one block and count from its corner. `ground` covers the block and `REACH` around it.
@@ -34,18 +30,18 @@ def ground_elevation(x: np.ndarray, y: np.ndarray, ground: Ground) -> tuple[np.n
     if len(x) == 0:
         return np.empty(0), True
     box, outward = bounds(x, y), np.array([-1, -1, 1, 1])
-    under = len(_ground_within(ground, box + outward * TICKS))
+    under = len(rows_within(ground, box + outward * TICKS))
     spacing = np.sqrt(np.prod(box[2:] - box[:2] + 2.0 * TICKS) / max(under, 1))
     margin = int(np.clip(10 * spacing, 6 * TICKS, NEARBY))
     window = box + outward * margin
-    elevation, grades = _from_tin(triangulate(_ground_within(ground, window)), x, y, window)
+    elevation, grades = _from_tin(triangulate(rows_within(ground, window)), x, y, window)
     rest = np.flatnonzero(grades != _LOCAL)
     if len(rest) == 0:
         return elevation, True
 
     x, y = x[rest], y[rest]
     window = np.array([0, 0, BLOCK, BLOCK]) + outward * REACH
-    rims = _rims(_ground_within(ground, window), x, y, window, margin)
+    rims = _rims(rows_within(ground, window), x, y, window, margin)
     across_gaps, grades = _from_tin(triangulate(rims), x, y, window)
     outside = np.flatnonzero(grades >= _SLIVER)
     nearest = _nearest_elevation(rims, x[outside], y[outside], window)
@@ -62,30 +58,6 @@ def rounded_heights(z: np.ndarray, elevation: np.ndarray, resolution: float) -> 
         height = np.rint(np.rint((z[point] - elevation[point]) * (2**18 / resolution)) / 2**18) * resolution
         heights[point] = np.int32(np.floor(height + 0.5)) if abs(height) < HIGHEST > abs(z[point]) else NO_HEIGHT
     return heights
-
-
-def _ground_within(ground: Ground, box: np.ndarray) -> np.ndarray:
-    near = [
-        (piece, east, north)
-        for piece, east, north in ground
-        if box[0] < east + BLOCK and east <= box[2] and box[1] < north + BLOCK and north <= box[3]
-    ]
-    found, count = np.empty((sum(len(piece["x"]) for piece, _, _ in near) + 1, 3), np.int32), 0
-    for piece, east, north in near:
-        count = _copy_within(piece["x"], piece["y"], piece["z"], east, north, box, found, count)
-    return found[:count]
-
-
-@kernel
-def _copy_within(
-    x: np.ndarray, y: np.ndarray, z: np.ndarray, east: int, north: int, box: np.ndarray, found: np.ndarray, count: int
-) -> int:
-    west_edge, south_edge, east_edge, north_edge = box[0], box[1], box[2], box[3]
-    for point in range(len(x)):
-        px, py = x[point] + east, y[point] + north
-        found[count, 0], found[count, 1], found[count, 2] = px, py, z[point]
-        count += (west_edge <= px) & (px <= east_edge) & (south_edge <= py) & (py <= north_edge)
-    return count
 
 
 @kernel

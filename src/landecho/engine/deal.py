@@ -1,12 +1,13 @@
-"""Dealing a batch of decoded points to the blocks that they lie in."""
+"""Dealing points to the blocks that they lie in: from a decoded batch, and from one stage to the next."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from laspy import PackedPointRecord, PointFormat
 
 from landecho.cloud.points import Points, take
-from landecho.engine.tasks import BlockTask, Counts
+from landecho.engine.tasks import Block, BlockTask, Counts, Stage
 from landecho.formats.las import attributes
 from landecho.geo.lattice import BLOCK, HIGHEST, BlockKey
 from landecho.kernel import kernel
@@ -26,27 +27,50 @@ class Hands(NamedTuple):
     counts: Counts
 
 
-def deal(task: BlockTask, batch: Batch) -> Hands:
-    points = attributes(PackedPointRecord(batch.records, batch.point_format), task.attributes)
-    choice = task.choose(points)
-    x, y, z, block_of, keys = _locate(batch.records["X"], batch.records["Y"], batch.records["Z"], batch.to_ticks)
-    coordinates = {"x": x, "y": y, "z": z}
-    if "position" in task.fields:
-        points["file"] = np.full(len(x), batch.file, np.int32)
-        points["position"] = np.arange(batch.start, batch.start + len(x), dtype=np.uint32)
+class Line(NamedTuple):
+    """The stages and the task that points pass through, in that order."""
 
-    def by_block(columns: Points, chosen: np.ndarray | None) -> dict[BlockKey, Points]:
-        if chosen is None:
-            return {}
-        starts, ends, order = _by_block(block_of, chosen, len(keys))
-        return {
-            (column, row): take(columns, order[start:end])
-            for (column, row), start, end in zip(keys.tolist(), starts, ends, strict=True)
-            if end > start
-        }
+    stages: tuple[Stage, ...]
+    task: BlockTask
 
-    own = coordinates | {name: points[name] for name in task.fields}
-    return Hands(by_block(own, choice.own), by_block(coordinates, choice.shared), choice.counts)
+    @property
+    def attributes(self) -> set[str]:
+        return set(self.task.attributes).union(*(stage.attributes for stage in self.stages))
+
+    def deal(self, batch: Batch) -> Hands:
+        points = attributes(PackedPointRecord(batch.records, batch.point_format), self.attributes)
+        x, y, z, block_of, keys = _locate(batch.records["X"], batch.records["Y"], batch.records["Z"], batch.to_ticks)
+        points |= {"x": x, "y": y, "z": z}
+        if "position" in self.task.fields:
+            points["file"] = np.full(len(x), batch.file, np.int32)
+            points["position"] = np.arange(batch.start, batch.start + len(x), dtype=np.uint32)
+        return self._hands(0, points, block_of, keys)
+
+    def pass_on(self, level: int, block: Block) -> Hands:
+        """Apply a stage, and hand its points to what comes next."""
+        points, counts = self.stages[level].apply(block)
+        hands = self._hands(level + 1, points, np.zeros(len(points["x"]), np.int32), np.array([block.key]))
+        return hands._replace(counts=hands.counts | counts)
+
+    def _hands(self, level: int, points: Points, block_of: np.ndarray, keys: np.ndarray) -> Hands:
+        def by_block(names: Iterable[str], chosen: np.ndarray | None) -> dict[BlockKey, Points]:
+            if chosen is None:
+                return {}
+            columns = {name: points[name] for name in names}
+            if len(keys) == 1 and chosen.all():
+                return {tuple(keys[0].tolist()): columns}
+            starts, ends, order = _by_block(block_of, chosen, len(keys))
+            return {
+                (column, row): take(columns, order[start:end])
+                for (column, row), start, end in zip(keys.tolist(), starts, ends, strict=True)
+                if end > start
+            }
+
+        if level < len(self.stages):
+            own = by_block(points, np.ones(len(block_of), bool))
+            return Hands(own, {key: self.stages[level].share(piece) for key, piece in own.items()}, {})
+        choice = self.task.choose(points)
+        return Hands(by_block([*"xyz", *self.task.fields], choice.own), by_block("xyz", choice.shared), choice.counts)
 
 
 @kernel

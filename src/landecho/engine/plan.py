@@ -7,10 +7,14 @@ from landecho.geo.lattice import BLOCK, Box
 
 
 class Plan:
-    """`areas` are the places of interest, None for everywhere. Files within `reach` of them are read, one a step."""
+    """`areas` are the places of interest, None for everywhere. Files within `reach` of them are read, one a step.
 
-    def __init__(self, boxes: Sequence[Box], areas: BoxIndex | None, reach: int, margin: int) -> None:
-        self._areas, self.margin = areas, BLOCK if margin else 0
+    `margins` are those of each stage and of the task. Any margin at all means waiting for the neighbouring blocks.
+    """
+
+    def __init__(self, boxes: Sequence[Box], margins: Sequence[int], areas: BoxIndex | None, reach: int) -> None:
+        self._areas, self.margins = areas, [BLOCK if margin else 0 for margin in margins]
+        self.margin = sum(self.margins)
         # Sweeping along the survey's longer side keeps the front of waiting blocks short.
         whole = Box.around(list(boxes))
         along = int(whole.north - whole.south > whole.east - whole.west)
@@ -23,8 +27,8 @@ class Plan:
         return self._areas is None or self._areas.touches(box)
 
     def last_step(self, box: Box) -> int:
-        """The step after which the blocks under `box` have all their points and their margins."""
-        return int(self._read.touching(box.snapped().grown(self.margin)).max(initial=0))
+        """The step after which all the points in `box` have been read."""
+        return int(self._read.touching(box).max(initial=0))
 
     def reads_all_around(self, box: Box) -> bool:
         return not self._unread.touches(box.grown(self.margin))

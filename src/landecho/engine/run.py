@@ -56,13 +56,14 @@ class Run:
 
     def store(self) -> Store:
         """Room for points that wait. The rest of the budget goes to libraries and to the tasks at work."""
-        return Store(self._new_folder("waiting"), self.memory / 4)
+        return Store(self.scratch("waiting"), self.memory / 4)
 
     def results(self) -> Results:
         """On disk beside an output. Without one they are returned, and must outlive the run."""
-        return Results(Store(self._new_folder("results"), 0 if self.output else float("inf")))
+        return Results(Store(self.scratch("results"), 0 if self.output else float("inf")))
 
-    def _new_folder(self, name: str) -> Path:
+    def scratch(self, name: str) -> Path:
+        """A new folder that lasts as long as the run."""
         if self._folder is None:
             self._folder = Path(self._exits.enter_context(tempfile.TemporaryDirectory(prefix="landecho-")))
         return Path(tempfile.mkdtemp(prefix=f"{name}-", dir=self._folder))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from landecho.cloud.points import Points
+from landecho.cloud.points import Around, Points
 from landecho.engine.store import Pile
 from landecho.geo.lattice import BlockKey, Box
 
@@ -25,7 +25,7 @@ class Block(NamedTuple):
 
     key: BlockKey
     pieces: list[Points]
-    around: list[tuple[Points, int, int]]  # shared points of this block and its neighbours, with their shifts
+    around: Around  # the shared points of this block and its neighbours
     whole_margin: bool  # false when files in the margin, but far from the areas of interest, were left unread
 
 
@@ -45,6 +45,23 @@ class Gathering(NamedTuple):
 
 class MarginNeededError(Exception):
     """A task met a block without its whole margin, and cannot do without."""
+
+
+class Stage(Protocol):
+    """A step that changes attributes before the task sees them. Pure and picklable, like a task."""
+
+    @property
+    def attributes(self) -> tuple[str, ...]: ...
+
+    @property
+    def margin(self) -> int:
+        """In ticks: what it cannot do without. It gets the shared points of whole neighbouring blocks."""
+
+    def share(self, points: Points) -> Points:
+        """The x, y and z that are needed of these points as a margin."""
+
+    def apply(self, block: Block) -> tuple[Points, Counts]:
+        """All the block's points, changed."""
 
 
 class BlockTask(Protocol):
@@ -70,4 +87,6 @@ class BlockTask(Protocol):
 
     def run(self, block: Block) -> Outcome: ...
 
-    def gather(self, gathering: Gathering) -> Any: ...
+    def gather(self, gathering: Gathering) -> Any:
+        """Only a task whose outcomes have parts needs this."""
+        return None

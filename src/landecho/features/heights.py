@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from landecho.cloud.points import Points, in_classes
+from landecho.cloud.points import GROUND, WATER, Points, in_classes
 from landecho.cloud.terrain import NEARBY, NEAREST_GROUND, REACH, ground_elevation, rounded_heights
 from landecho.engine.tasks import Block, MarginNeededError
-from landecho.errors import LandechoError, counted, listing
+from landecho.errors import LandechoError, counted
 from landecho.formats.paths import PathLike
 from landecho.formats.survey import Survey
 from landecho.geo.lattice import BLOCK, TICKS
 
 if TYPE_CHECKING:
     from landecho.formats.dtm import Dtm
+
+_DTM_TOLERANCE = 1  # metres
 
 
 @dataclass(frozen=True)
@@ -46,11 +48,21 @@ class Heights:
         return NEARBY if self.ground_classes else 0
 
     def ground(self, points: Points) -> tuple[np.ndarray | None, dict[str, int]]:
-        """The points that the TIN is made of, and their count."""
-        if not self.ground_classes:
+        """The points that the TIN is made of, or that a DTM is checked against, and how many are on dry land."""
+        if not self.ground_classes and self.dtm is None:
             return None, {}
-        ground = in_classes(points["classification"], self.ground_classes) & (points["withheld"] == 0)
-        return ground, {"ground": int(np.count_nonzero(ground))}
+        classes, usable = self.ground_classes or (GROUND,), points["withheld"] == 0
+        ground = in_classes(points["classification"], classes) & usable
+        dry = ground & (points["classification"] != WATER) if GROUND in classes else ground
+        return ground, {"ground": int(np.count_nonzero(dry))}
+
+    def check(self, block: Block) -> dict[str, int]:
+        """Compare a DTM with some of the block's ground points, as a wrong datum or unit would not show otherwise."""
+        if self.dtm is None or not block.around:
+            return {}
+        x, y, z = (np.concatenate([piece[axis][::50] for piece, _, _ in block.around]) for axis in "xyz")
+        above = (z - self.elevation(block, x, y)) / TICKS
+        return {"dtm_checked": int(np.isfinite(above).sum()), "dtm_off": int((np.abs(above) > _DTM_TOLERANCE).sum())}
 
     def elevation(self, block: Block, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Of the ground under some of a block's points."""
@@ -66,13 +78,13 @@ class Heights:
     def above_ground(self, block: Block, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
         return rounded_heights(z, self.elevation(block, x, y), self.resolution)
 
-    def require_ground(self, survey: Survey, counts: Counter[str]) -> None:
-        if self.ground_classes and not counts["ground"]:
-            raise LandechoError(
-                f"There are no ground points (class {' or '.join(map(str, self.ground_classes))}) in "
-                f"{listing((file.path for file in survey.files), 3)}, so heights cannot be found. "
-                "Name the ground's class with --ground-classes, or give a terrain model with --dtm."
-            )
+    def doubts(self, counts: Counter[str]) -> list[str]:
+        if self.dtm is None or counts["dtm_off"] <= counts["dtm_checked"] / 2:
+            return []
+        return [
+            f"Most ground points (class 2) lie over {_DTM_TOLERANCE} m from {self.dtm.path}, so heights from it are "
+            "probably wrong. Check its vertical datum and unit, or leave out --dtm."
+        ]
 
     def explain_missing(self, count: int) -> str:
         where = f"over {NEAREST_GROUND // TICKS} m beyond the ground points"

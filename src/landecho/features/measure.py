@@ -1,6 +1,5 @@
 """The metric engine: the same task turns points into rows for cells, plots and polygons."""
 
-from collections import Counter
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, cast
@@ -11,12 +10,13 @@ from landecho.cloud.coverage import SQUARES_X, SQUARES_Y, covered_squares
 from landecho.cloud.custom_metrics import CUSTOM_FIELDS, MetricFunction, custom_metrics
 from landecho.cloud.members import Members, Selection
 from landecho.cloud.metric_sets import METRIC_SETS
-from landecho.cloud.points import NOISE, Points, chosen_returns, concatenate, in_classes, take
+from landecho.cloud.points import Points, concatenate, take
 from landecho.engine.tasks import Block, Choice, Gathering, Outcome
 from landecho.errors import LandechoError
+from landecho.features.choice import usable_points
 from landecho.features.heights import Heights
 from landecho.features.recipe import Recipe
-from landecho.geo.lattice import BLOCK, NO_HEIGHT, BlockKey, Box
+from landecho.geo.lattice import BLOCK, NO_HEIGHT, TICKS, BlockKey, Box
 from landecho.geo.rows import Columns, Rows
 from landecho.geo.zones import Zones
 
@@ -67,15 +67,10 @@ class Measure:
         return tuple({"classification", "withheld", *self.fields, *["overlap"] * self.recipe.drop_overlap})
 
     def choose(self, points: Points) -> Choice:
-        ground, counts = self.heights.ground(points)
-        left_out = in_classes(points["classification"], NOISE) | (points["withheld"] != 0)
-        counts |= {"points": len(left_out), "noise": int(np.count_nonzero(left_out))}
-        if self.recipe.drop_overlap:
-            counts["overlap"] = int(np.count_nonzero(points["overlap"] & ~left_out))
-            left_out |= points["overlap"]
-            ground = None if ground is None else ground & ~points["overlap"]
         returns = {selection.returns for selection in self.recipe.selections()}
-        return Choice(chosen_returns(points, returns.pop() if len(returns) == 1 else "all") & ~left_out, ground, counts)
+        return usable_points(
+            points, self.heights, returns.pop() if len(returns) == 1 else "all", self.recipe.drop_overlap
+        )
 
     def run(self, block: Block) -> Outcome:
         points, ids = concatenate(block.pieces), self.zones.in_block(block.key)
@@ -104,7 +99,12 @@ class Measure:
             parts[span] = Box.of_blocks(span[:2], span[2:]), part
         whole = present[~crossing]
         rows = self._rows(ids[whole], members.of_zones(whole), squares[whole])
-        return Outcome(rows, parts, {"no_height": len(missing)})
+        counts = {"no_height": len(missing)} | self.heights.check(block)
+        if ceilings := [each.ceiling for each in self.recipe.selections() if each.ceiling is not None]:
+            heights = points["height"]
+            counts["measured"] = int(np.count_nonzero(heights != NO_HEIGHT))
+            counts["above_ceiling"] = int(np.count_nonzero(heights > round(min(ceilings) * TICKS)))
+        return Outcome(rows, parts, counts)
 
     def gather(self, gathering: Gathering) -> Rows:
         parts: list[Part] = list(gathering.parts.drain())
@@ -158,12 +158,3 @@ class Measure:
         if self.coverage:
             columns[COVERED] = np.where(total > 0, covered / np.maximum(total, 1), 1.0)
         return Rows(ids, columns)
-
-
-def left_out_notes(counts: Counter[str], heights: Heights) -> list[str]:
-    reasons = {
-        "noise": f"Left out {counts['noise']:,} of the points read, as withheld or noise (class 7 or 18).",
-        "overlap": f"Left out {counts['overlap']:,} of the points read, as overlap.",
-        "no_height": f"{heights.explain_missing(counts['no_height'])}. Metrics leave such points out.",
-    }
-    return [text for reason, text in reasons.items() if counts[reason]]

@@ -25,9 +25,19 @@ class Recipe:
     returns: str | None = None
     ground_classes: tuple[int, ...] = (GROUND, WATER)
     drop_overlap: bool = False
+    denoise: bool = False
     cell: float | None = None
     plot_area: float | None = None  # square metres
     block: int = BLOCK // TICKS  # also the widest gap in the ground that is bridged
+
+    @classmethod
+    def for_points(
+        cls, returns: str | None = None, ground_classes: Any = None, drop_overlap: bool = False, denoise: bool = False
+    ) -> "Recipe":
+        """For a job that computes no metrics."""
+        codes = cls.ground_classes if ground_classes is None else class_codes(ground_classes)
+        returns = returns and one_of(returns, RETURNS, "--returns")
+        return cls(returns=returns, ground_classes=codes, drop_overlap=drop_overlap, denoise=denoise)
 
     @classmethod
     def from_options(
@@ -39,15 +49,14 @@ class Recipe:
         returns: str | None,
         ground_classes: Any,
         drop_overlap: bool,
+        denoise: bool,
     ) -> "Recipe":
-        recipe = cls(
-            tuple(dict.fromkeys(one_of(name, METRIC_SETS, "--set") for name in names_in(sets))),
-            tuple(custom),
-            None if floor is None else float(floor),
-            None if ceiling is None else float(ceiling),
-            returns and one_of(returns, RETURNS, "--returns"),
-            cls.ground_classes if ground_classes is None else class_codes(ground_classes),
-            drop_overlap,
+        recipe = replace(
+            cls.for_points(returns, ground_classes, drop_overlap, denoise),
+            sets=tuple(dict.fromkeys(one_of(name, METRIC_SETS, "--set") for name in names_in(sets))),
+            custom=tuple(custom),
+            floor=None if floor is None else float(floor),
+            ceiling=None if ceiling is None else float(ceiling),
         )
         if not recipe.sets and not recipe.custom:
             raise LandechoError(f"--set names no metrics. Choose from: {', '.join(METRIC_SETS)}.")

@@ -1,20 +1,25 @@
 """A survey with a recipe: where every job gets its features."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
+import laspy
 import numpy as np
 
 from landecho.cloud.custom_metrics import MetricFunction
+from landecho.cloud.forest_metrics import CEILING
 from landecho.cloud.metric_sets import METRIC_SETS
+from landecho.cloud.points import GROUND
 from landecho.engine.run import Run
-from landecho.engine.sweep import sweep
+from landecho.engine.sweep import Swept, sweep
+from landecho.engine.tasks import BlockTask, Stage
 from landecho.errors import LandechoError, counted, listing
 from landecho.features.heights import Heights
-from landecho.features.measure import COVERED, Measure, left_out_notes
+from landecho.features.measure import COVERED, Measure
 from landecho.features.recipe import Recipe
+from landecho.features.stages import Denoise, FindGround
+from landecho.formats.las import attributes
 from landecho.formats.survey import Survey
 from landecho.formats.zone_tables import PlacedZones
 from landecho.geo.boxes import BoxIndex
@@ -43,7 +48,7 @@ class Source:
     @property
     def facts(self) -> dict[str, object]:
         """For summaries."""
-        left_out = {reason: self.counts[reason] for reason in ("noise", "overlap", "no_height")}
+        left_out = {reason: self.counts[reason] for reason in ("noise", "overlap", "no_height", "above_ceiling")}
         return {"points": self.counts["points"], "left_out": left_out, "crs": crs_name(self.survey.crs)}
 
     def cells(
@@ -51,7 +56,7 @@ class Source:
     ) -> Iterable[Rows]:
         """Patches of the cells that have returns, from north to south. With `areas`, at least those that touch one."""
         task = Measure(self.recipe, self.heights, grid, self.functions, coverage=areas is not None, only=only)
-        patches = self._sweep(task, f"Cells of {grid.cell:g} m", areas)
+        patches = self._sweep(task, "Cells", areas)
         if not any(len(patch.ids) for patch in patches):
             raise LandechoError("No cell has a usable point. Check --returns, the ground and what is classed as noise.")
         return patches
@@ -59,7 +64,7 @@ class Source:
     def zones(self, zones: PlacedZones) -> Columns:
         """A value for every zone, in order, with the share of it that the scan covers."""
         task = Measure(self.recipe, self.heights, zones.shapes, self.functions, coverage=True)
-        rows = Rows.join(list(self._sweep(task, f"Zones of {Path(zones.table.name).name}", zones.shapes.index)))
+        rows = Rows.join(list(self._sweep(task, "Zones", zones.shapes.index)))
         names = [name for metric_set in self.recipe.sets for name in METRIC_SETS[metric_set].names]
         names += [name for name in rows.columns if name != COVERED]
         columns = {name: np.full(len(zones.shapes), self.empty_values.get(name, np.nan)) for name in [*names, COVERED]}
@@ -70,12 +75,51 @@ class Source:
         self._note_coverage(zones, rows.ids, columns[COVERED])
         return columns
 
-    def _sweep(self, task: Measure, title: str, areas: BoxIndex | None) -> Iterable[Rows]:
-        results, counts = sweep(self.survey, task, self.run, title=title, areas=areas)
-        self.heights.require_ground(self.survey, counts)
-        for text in left_out_notes(counts, self.heights):
-            self.run.note(f"{title}: {text}")
+    def sweep(self, task: BlockTask, title: str, areas: BoxIndex | None = None, stages: Sequence[Stage] = ()) -> Swept:
+        """One pass, after denoising if the recipe says so, and after the ground filter if the clouds need it."""
+        stages = [*[Denoise()] * self.recipe.denoise, *stages]
+        may_filter = self.heights.ground_classes == Recipe.ground_classes
+        # A look at a few points only decides what to try first.
+        filtering = may_filter and not _shows_ground(self.survey)
+        while True:
+            steps = [*stages, *[FindGround()] * filtering]
+            results, counts = sweep(self.survey, task, self.run, title=title, stages=steps, areas=areas)
+            if not may_filter or filtering != bool(counts["given_ground" if filtering else "ground"]):
+                break
+            filtering, may_filter = not filtering, False
+        if filtering:
+            self.run.note(f"There is no ground class in {self.survey.name}, so the ground filter was run first.")
+        elif self.heights.ground_classes and not counts["ground"]:
+            raise LandechoError(
+                f"There are no points of class {' or '.join(map(str, self.heights.ground_classes))} in "
+                f"{self.survey.name}. Correct --ground-classes, or give 2,9 to have the ground found."
+            )
+        for doubt in self.heights.doubts(counts):
+            self.run.note(doubt)
         self.counts.update(counts)
+        return Swept(results, counts)
+
+    def note_left_out(self, counts: Counter[str]) -> None:
+        if counts["above_ceiling"] > counts["measured"] / 2 and self.recipe.ceiling is None:
+            raise LandechoError(
+                f"Most points of {self.survey.name} are over {CEILING:g} m above the ground, which cannot be right. "
+                "Check --normalized, --dtm and the unit of Z, or set --ceiling."
+            )
+        isolated = counts["low_noise"] + counts["high_noise"]
+        reasons = {
+            "withheld or classed as noise": counts["noise"] - isolated,
+            "isolated": isolated,
+            "overlap": counts["overlap"],
+            "above the ceiling": counts["above_ceiling"],
+        }
+        if shown := [f"{count:,} {reason}" for reason, count in reasons.items() if count > 0]:
+            self.run.note(f"Points left out of {self.survey.name}: {', '.join(shown)}.")
+        if counts["no_height"]:
+            self.run.note(f"{self.heights.explain_missing(counts['no_height'])}. Such points were left out.")
+
+    def _sweep(self, task: Measure, title: str, areas: BoxIndex | None) -> Iterable[Rows]:
+        results, counts = self.sweep(task, title, areas)
+        self.note_left_out(counts)
         return results
 
     def _note_coverage(self, zones: PlacedZones, filled: np.ndarray, covered: np.ndarray) -> None:
@@ -89,3 +133,11 @@ class Source:
                 f"The scan only partly covers {counted(len(partial), 'zone')} of {table.name}: "
                 f"{listing(table.labels(partial))}. The column `{COVERED}` gives the share."
             )
+
+
+def _shows_ground(survey: Survey) -> bool:
+    for file in survey.files[:: len(survey.files) // 20 + 1]:
+        records = laspy.PackedPointRecord(next(file.batches(5000, parallel=False, fields=())), file.point_format)
+        if GROUND in attributes(records, ["classification"])["classification"]:
+            return True
+    return False

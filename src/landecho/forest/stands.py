@@ -13,6 +13,7 @@ from landecho.learn.quantities import Training, Validated
 from landecho.model.model import EXTRAPOLATED, matrix
 
 _STAND_WIDTH = 200 * TICKS
+_INNER_POWER = 12  # a cell that is nine tenths inside counts as a quarter of a whole one
 _ASSUMED_CORRELATION, _ASSUMPTION_WEIGHT = 0.5, 10
 
 
@@ -52,6 +53,8 @@ def stand_estimates(
 
     mapped_area = total(inside)
     weights, unmapped = inside / mapped_area[stands], np.where(mapped_area > 0, 0, np.nan)
+    inner = (inside / cell**2) ** _INNER_POWER
+    inner /= total(inner)[stands]
     columns = {}
     for name, validated in training.targets.items():
         equation, predicted = validated.fit.equation, predictions[name][cells]
@@ -63,13 +66,18 @@ def stand_estimates(
         errors = validated.held_out - validated.observed
         noise = weights * slope * np.sqrt((errors**2).sum() / (equation.slope(validated.held_out) ** 2).sum())
         from_residuals = correlations[name] * total(noise) ** 2 + (1 - correlations[name]) * total(noise**2)
-        columns[name] = total(weights * predicted) + unmapped
-        columns[f"{name}_se"] = np.sqrt(from_coefficients + from_residuals) + unmapped
+        mean = total(weights * predicted)
+        # A cell on the border holds trees of the next stand. The cells well inside show how far that pulls the mean.
+        from_borders = (mean - total(inner * predicted)) ** 2
+        columns[name] = mean + unmapped
+        columns[f"{name}_se"] = np.sqrt(from_coefficients + from_residuals + from_borders) + unmapped
+        if training.model.targets[name].per_hectare:
+            columns[f"{name}_total"] = columns[name] * areas / 10_000
 
     def share(part: np.ndarray) -> np.ndarray:
         return np.round(np.minimum(total(part) / np.maximum(areas, 1e-9), 1), 6)
 
     # Where a stand and the survey end in the same cell, the cell's covered part is the stand's.
-    covered = share(np.minimum(inside, features.columns[COVERED][cells] * cell**2))
-    marked = share(inside * predictions[EXTRAPOLATED][cells])
-    return columns | {"area_ha": areas / 10_000, COVERED: covered, EXTRAPOLATED: marked}
+    scanned = np.minimum(inside, features.columns[COVERED][cells] * cell**2)
+    marked = scanned * predictions[EXTRAPOLATED][cells]
+    return columns | {"area_ha": areas / 10_000, COVERED: share(scanned), EXTRAPOLATED: share(marked)}

@@ -1,23 +1,24 @@
 """Ground elevations from a raster."""
 
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import rasterio
-from pyproj import CRS, Transformer
+from pyproj import Transformer
 from rasterio.windows import Window
 
 from landecho.cloud.terrain import bilinear
 from landecho.errors import LandechoError
 from landecho.formats.paths import PathLike
+from landecho.formats.raster_files import grid_of, open_raster
 from landecho.formats.rasters import gdal_settings
 from landecho.formats.survey import Survey
 from landecho.geo.boxes import BoxIndex
 from landecho.geo.crs import horizontal, horizontal_unit, same_map, vertical_unit
 from landecho.geo.lattice import TICKS, Box
 
+_BAND_UNITS = {"m": 1.0, "metre": 1.0, "meter": 1.0, "ft": 0.3048, "foot": 0.3048, "us survey foot": 1200 / 3937}
 _EARTHLY = 9000  # metres; beyond this, a value is a nodata mark that the file did not declare
 
 
@@ -30,11 +31,12 @@ class Dtm:
 
     @classmethod
     def open(cls, path: PathLike, survey: Survey) -> "Dtm":
-        try:
-            with warnings.catch_warnings(action="ignore"), rasterio.open(path) as raster:
-                crs, bounds = CRS.from_wkt(raster.crs.to_wkt()) if raster.crs else None, raster.bounds
-        except rasterio.RasterioIOError as error:
-            raise LandechoError(f"The DTM {path} cannot be read ({error}). Give --dtm a GeoTIFF.") from None
+        with open_raster(path, "Give --dtm one GeoTIFF, or a VRT of several.") as raster:
+            crs, bounds, band_unit = (
+                grid_of(raster).crs,
+                raster.bounds,
+                _BAND_UNITS.get((raster.units[0] or "").lower()),
+            )
         z_unit, to_raster = survey.files[0].z_unit, None
         if crs and survey.crs and not same_map(crs, survey.crs):
             z_unit, to_raster = horizontal_unit(crs), Transformer.from_crs(survey.crs, horizontal(crs), always_xy=True)
@@ -45,7 +47,7 @@ class Dtm:
                 f"The DTM {path} ({box.describe(survey.unit)}) misses the clouds ({survey.box.describe(survey.unit)}). "
                 "Check that it is the right file, and the CRS of both."
             )
-        return cls(Path(path), survey.unit, vertical_unit(crs) or z_unit, to_raster)
+        return cls(Path(path), survey.unit, band_unit or vertical_unit(crs) or z_unit, to_raster)
 
     def elevation(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Bilinear elevations at positions on the survey's map, all in ticks. NaN where the raster has none."""

@@ -21,6 +21,7 @@ from landecho.geo.lattice import TICKS, Box
 LAZ_CHUNK = 50_000  # points that one thread decodes at a time
 _ALWAYS_DECODED = Layers.XY_RETURNS_CHANNEL | Layers.Z | Layers.CLASSIFICATION | Layers.FLAGS
 
+_BASIC_FIELDS = frozenset({"return_number", "number_of_returns", "classification", "withheld", "overlap"})
 _POINTWISE = b"\x01"  # the oldest LAZ, which only laszip reads
 
 
@@ -43,6 +44,9 @@ class CloudFile:
     z_unit: float = 1.0
     level: float = 0.0  # metres from which Z is counted; 0 unless local coordinates lie very far from it
     data: laspy.LasData | None = None
+    records_path: Path | None = None  # where another format's points are kept as LAS records
+    header: laspy.LasHeader | None = None  # for points that are not in a LAS file
+    z_steps: int = 1  # stored units in the true resolution of Z
 
     @property
     def to_ticks(self) -> np.ndarray:
@@ -54,7 +58,7 @@ class CloudFile:
     @property
     def z_resolution(self) -> float:
         """In ticks."""
-        return max(round(float(self.to_ticks[0, 2]), 6), 1.0)
+        return max(round(float(self.to_ticks[0, 2]) * self.z_steps, 6), 1.0)
 
     @property
     def box(self) -> Box:
@@ -70,9 +74,9 @@ class CloudFile:
             with _reading(self.path), laspy.open(self.path, laz_backend=LazBackend.Laszip) as reader:
                 yield from (records.array for records in reader.chunk_iterator(size))
         else:
-            with _reading(self.path), self.path.open("rb") as stream:
+            with _reading(self.path), (self.records_path or self.path).open("rb") as stream:
                 stream.seek(self.start)
-                fill: Callable[[np.ndarray], object] = stream.readinto
+                fill: Callable[..., object] = stream.readinto
                 if self.compression:
                     threads = parallel and self.count > LAZ_CHUNK
                     decoder = lazrs.ParLasZipDecompressor if threads else lazrs.LasZipDecompressor
@@ -86,14 +90,14 @@ class CloudFile:
 
     def read_header(self) -> laspy.LasHeader:
         """A copy that is free to change."""
-        if self.data is not None:
-            return deepcopy(self.data.header)
+        if self.header is not None:
+            return deepcopy(self.header)
         with _reading(self.path), laspy.open(self.path) as reader:
             return reader.header
 
 
 def _layers(fields: Collection[str] | None) -> Layers:
-    if fields is None:
+    if fields is None or not _BASIC_FIELDS.issuperset(set(fields) - {"intensity"}):
         return Layers.all()
     return _ALWAYS_DECODED | Layers.INTENSITY if "intensity" in fields else _ALWAYS_DECODED
 
@@ -115,7 +119,7 @@ def describe(path: Path, relative: Path, header: laspy.LasHeader) -> CloudFile:
     )
 
 
-def open_cloud(path: Path, relative: Path) -> CloudFile:
+def open_las(path: Path, relative: Path) -> CloudFile:
     """Read the header and check it against the file's length and first point, so that faults show before long work."""
     with _reading(path), laspy.open(path) as reader:
         header = reader.header
@@ -179,7 +183,12 @@ def _attribute(records: laspy.PackedPointRecord, name: str) -> np.ndarray:
     if name == "overlap":
         flagged = np.asarray(records["overlap"]) != 0 if records.point_format.id >= 6 else False
         return flagged | (np.asarray(records["classification"]) == OVERLAP)
-    return np.ascontiguousarray(records[name])
+    values, dimension = np.ascontiguousarray(records[name]), records.point_format.dimension_by_name(name)
+    if dimension.is_standard:
+        return values
+    scaled = values * (1.0 if dimension.scales is None else dimension.scales[0])
+    scaled += 0.0 if dimension.offsets is None else dimension.offsets[0]
+    return scaled if dimension.no_data is None else np.where(values == dimension.no_data[0], np.nan, scaled)
 
 
 def write_cloud(

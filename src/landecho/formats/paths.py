@@ -11,13 +11,23 @@ from landecho.errors import LandechoError
 PathLike = str | os.PathLike[str]
 
 
-def find_files(inputs: Iterable[PathLike], suffixes: tuple[str, ...]) -> dict[Path, Path]:
-    """Each file once, however often it is reached, with its path below the input that led to it."""
+def find_files(
+    inputs: Iterable[PathLike], suffixes: tuple[str, ...], if_named: tuple[str, ...] = ()
+) -> dict[Path, Path]:
+    """Each file once, however often it is reached, with its path below the input that led to it.
+
+    Files that end in `if_named` are taken only from a pattern with that ending.
+    """
     found: dict[object, tuple[Path, Path]] = {}
     for given in inputs:
-        matches = list(_expand(Path(given).expanduser(), suffixes))
+        matches = list(
+            _expand(
+                Path(given).expanduser(),
+                (Path(given).suffix.lower(),) if Path(given).suffix.lower() in if_named else suffixes,
+            )
+        )
         if not matches:
-            problem = f"holds no {' or '.join(suffixes)} files" if Path(given).is_dir() else "matches no file"
+            problem = f"holds no {', '.join(suffixes)} files" if Path(given).is_dir() else "matches no file"
             raise LandechoError(f"{given} {problem}. Check the path.")
         for path, root in matches:
             if not path.exists():

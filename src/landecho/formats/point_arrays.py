@@ -17,10 +17,13 @@ def is_in_memory(cloud: Any) -> bool:
     return isinstance(cloud, laspy.LasData | np.ndarray | dict) or hasattr(cloud, "columns")
 
 
-def from_memory(cloud: Any) -> CloudFile:
+def from_memory(cloud: Any, name: str) -> CloudFile:
     data = cloud if isinstance(cloud, laspy.LasData) else _as_las(named_columns(cloud))
     file = replace(
-        describe(Path("the given points"), Path("points.laz"), data.header), count=len(data.points), data=data
+        describe(Path("the given points"), Path(name), data.header),
+        count=len(data.points),
+        data=data,
+        header=data.header,
     )
     return measured(file) if file.count else file
 

@@ -1,17 +1,18 @@
 """Sparse rasters of cell values, and writing them as GeoTIFF."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import json
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import rasterio
-from pyproj import CRS
 
 from landecho.errors import LandechoError, choices, listing
 from landecho.formats.outputs import Output
 from landecho.formats.paths import PathLike
 from landecho.geo.crs import crs_name
+from landecho.geo.frames import Frame
 from landecho.geo.grid import Grid
 from landecho.geo.rows import Rows
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 RASTER_SUFFIXES = (".tif", ".tiff")
+PLANE_TAG = "LANDECHO_PLANE"
 _TILE = 128
 _MOST_TILES = 20_000_000
 _MOST_CELLS_IN_MEMORY = 500_000_000
@@ -32,34 +34,39 @@ def gdal_settings() -> rasterio.Env:
 class Raster:
     """Named bands on a grid. Only cells with values take room, so tiles far apart cost nothing.
 
-    `raster["hmax"]` is a band as an array with north up, and `transform` and `crs` place it.
+    `raster["hmax"]` is a band as an array with north up, and `transform` and `crs` place it, or `plane` for a wall.
+    `cell` is in metres.
     """
 
     def __init__(
-        self, patches: Iterable[Rows], grid: Grid, crs: CRS | None, unit: float, fill: Mapping[str, float] | None = None
+        self,
+        patches: Iterable[Rows],
+        frame: Frame,
+        *,
+        fill: Mapping[str, float] | None = None,
+        in_metres: Collection[str] = (),
     ) -> None:
         """`patches` can be read many times and hold at least one cell. `fill` is a band's value in other cells."""
-        self._patches, self._grid, self._unit, self._fill, self.crs = patches, grid, unit, fill or {}, crs
+        self._patches, self._frame, self._fill, self._in_metres = patches, frame, fill or {}, in_metres
+        self.crs, self.cell, self.plane = frame.crs, frame.cell, frame.plane
         names: dict[str, None] = {}
         extents = []
         for patch in self._filled_patches():
             names.update(dict.fromkeys(patch.columns))
-            columns, rows = grid.columns_and_rows(patch.ids)
+            columns, rows = Grid.columns_and_rows(patch.ids)
             extents.append([columns.min(), rows.min(), columns.max(), rows.max()])
         self.names, self._extents = tuple(names), np.array(extents)
         self._west, south = self._extents[:, :2].min(axis=0).tolist()
         east, self._north = self._extents[:, 2:].max(axis=0).tolist()
+        if frame.size:
+            self._west, south, east, self._north = 0, 0, frame.size[0] - 1, frame.size[1] - 1
         self.shape = (self._north - south + 1, east - self._west + 1)
 
     @property
-    def cell(self) -> float:
-        """In metres."""
-        return self._grid.cell
-
-    @property
     def transform(self) -> rasterio.Affine:
-        size = self.cell / self._unit
-        return rasterio.Affine(size, 0, self._west * size, 0, -size, (self._north + 1) * size)
+        a, b, c, d, e, f = self._frame.to_map
+        column, row = self._west, self._north + 1
+        return rasterio.Affine(a, -b + 0, c + a * column + b * row, d, -e, f + d * column + e * row)
 
     def __repr__(self) -> str:
         rows, columns = self.shape
@@ -80,7 +87,8 @@ class Raster:
         import pandas as pd
 
         cells = self.cells()
-        x, y = ((index + 0.5) * self.cell / self._unit for index in self._grid.columns_and_rows(cells.ids))
+        (a, b, c, d, e, f), (columns, rows) = self._frame.to_map, np.add(Grid.columns_and_rows(cells.ids), 0.5)
+        x, y = a * columns + b * rows + c, d * columns + e * rows + f
         return pd.DataFrame({"x": x, "y": y} | cells.columns)
 
     def cells(self) -> Rows:
@@ -106,6 +114,9 @@ class Raster:
             rasterio.open(path, "w", compress="deflate", zlevel=1, **profile, **place, **layout) as file,
         ):
             file.descriptions = self.names
+            file.units = ["metre" if name in self._in_metres else "" for name in self.names]
+            if self.plane:
+                file.update_tags(**{PLANE_TAG: json.dumps(self.plane._asdict())})
             for (row, column), tile in self._tiles():
                 tile = tile[:, : height - row * _TILE, : width - column * _TILE]
                 file.write(tile, window=rasterio.windows.Window(column * _TILE, row * _TILE, *tile.shape[:0:-1]))
@@ -114,7 +125,7 @@ class Raster:
         return (patch for patch in self._patches if len(patch.ids))
 
     def _positions(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        columns, rows = self._grid.columns_and_rows(ids)
+        columns, rows = Grid.columns_and_rows(ids)
         return self._north - rows, columns - self._west
 
     def _tiles(self) -> Iterator[tuple[tuple[int, int], np.ndarray]]:

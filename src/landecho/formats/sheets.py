@@ -17,7 +17,10 @@ from landecho.formats.table import Table
 SPREADSHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _LARGEST = 2**30  # bytes
-_SUMMARY_ROW = re.compile(r"(grand )?(totals?|totalt|sum|summa|summe|average|mean)\s*:?", re.IGNORECASE)
+_SUMMARY_ROW = re.compile(
+    r"(grand )?(totals?|totalt|sum|summa|summe|average|mean|gjennomsnitt|snitt|medel|mittelwert|moyenne)\s*:?",
+    re.IGNORECASE,
+)
 _ZERO_PADDED = re.compile(r"^0\d", re.MULTILINE)
 
 

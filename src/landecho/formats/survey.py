@@ -6,19 +6,23 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from pyproj import CRS
 
 from landecho.errors import LandechoError, counted, listing
-from landecho.formats.las import CloudFile, open_cloud
-from landecho.formats.paths import find_files
-from landecho.formats.point_arrays import from_memory, is_in_memory
-from landecho.geo.crs import crs_name, horizontal, horizontal_unit, same_map, unusable_because, vertical_unit
+from landecho.formats.las import CloudFile
+from landecho.geo.crs import (
+    crs_name,
+    horizontal,
+    horizontal_unit,
+    mercator_stretch,
+    same_map,
+    unusable_because,
+    vertical_unit,
+)
 from landecho.geo.lattice import Box
 
-CLOUD_SUFFIXES = (".las", ".laz")
 _FARTHEST, _EARTHLY = 1e8, 10_000  # metres
 
 Note = Callable[[str], None]
@@ -36,6 +40,13 @@ class Survey:
         return [file.path for file in (*self.files, *self.empty) if file.data is None]
 
     @property
+    def name(self) -> str:
+        """For messages: the one file, or the folder that holds them all."""
+        paths = [file.path for file in self.files]
+        folder = os.path.commonpath([path.absolute() for path in paths])
+        return str(paths[0]) if len(paths) == 1 else f"the {len(paths):,} clouds in {Path(folder).name or folder}"
+
+    @property
     def box(self) -> Box:
         return Box.around([file.box for file in self.files])
 
@@ -45,15 +56,15 @@ class Survey:
         return min(file.z_resolution for file in self.files)
 
 
-def open_survey(
-    clouds: Any, *, note: Note, crs: CRS | None = None, force_crs: CRS | None = None, guess: CRS | None = None
+def survey_of(
+    found: list[CloudFile],
+    *,
+    note: Note,
+    crs: CRS | None = None,
+    force_crs: CRS | None = None,
+    guess: CRS | None = None,
 ) -> Survey:
-    """Read all headers and settle the CRS. `guess` serves when neither a file nor an option names one."""
-    if is_in_memory(clouds):
-        found = [from_memory(clouds)]
-    else:
-        inputs = [clouds] if isinstance(clouds, str | os.PathLike) else clouds
-        found = [open_cloud(path, relative) for path, relative in find_files(inputs, CLOUD_SUFFIXES).items()]
+    """Settle the CRS and units of opened files. `guess` serves when neither a file nor an option names a CRS."""
     files, empty = [file for file in found if file.count], [file for file in found if not file.count]
     if not files:
         raise LandechoError(f"There are no points in {_names(empty) or 'the input'}. Check the path.")
@@ -112,6 +123,11 @@ def _assumed_crs(files: list[CloudFile], given: CRS | None, guess: CRS | None, n
 def _with_units(file: CloudFile, shared: CRS | None, *, forced: bool, given: CRS | None) -> CloudFile:
     if reason := unusable_because(shared, file.low, file.high, file.scales[0]):
         raise LandechoError(f"{file.path} {reason}")
+    if not forced and shared and (stretch := mercator_stretch(shared, file.low[1])) > 1.02:
+        raise LandechoError(
+            f"{file.path} is in {crs_name(shared)}, which makes lengths there {stretch:.2f} times too long. "
+            "Reproject it to a local projection, such as its UTM zone."
+        )
     unit = horizontal_unit(shared) if shared else file.stated.unit or 1.0
     if forced:
         # A file that is wrong about its map unit is not trusted about its heights either.

@@ -1,5 +1,6 @@
 """Reading and writing tables of every kind: text, spreadsheets, Parquet and vector files."""
 
+import os
 import warnings
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,12 @@ TABLE_SUFFIXES = (".csv", ".parquet", *VECTOR_SUFFIXES)
 
 
 def read_table(source: Any, *, encoding: str | None, note: Note) -> Table:
-    """From a path, a data frame or a dict of columns."""
+    """From a path, a data frame, a dict of columns, or Shapely geometries."""
+    if not isinstance(source, str | os.PathLike | pd.DataFrame | pd.Series | dict):
+        shapes = np.atleast_1d(np.asarray(source))
+        if shapes.dtype == object and shapely.is_geometry(shapes).all():
+            return Table(pd.DataFrame(index=range(len(shapes))), None, np.arange(1, len(shapes) + 1), ".", shapes)
+        source = shapes
     if isinstance(source, pd.DataFrame | pd.Series | dict | np.ndarray):
         frame = source.to_frame("geometry") if isinstance(source, pd.Series) else source
         return _from_frame(frame if isinstance(frame, pd.DataFrame) else _plain_frame(frame), None)

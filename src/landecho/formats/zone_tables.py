@@ -77,6 +77,8 @@ def place_zones(
     extent = Box.around(boxes).describe(survey.unit) if np.isfinite(boxes).any() else "nowhere on their map"
     swapped = any(files.touches(Box(*box)) for box in boxes[np.isfinite(boxes[:, 0])][:100, [1, 0, 3, 2]])
     remedy = "x and y seem to be swapped." if swapped else "Check x and y, and the CRS of both (--crs, --force-crs)."
+    if table.crs is None and np.nanmax(np.abs(shapely.bounds(geometries))) <= 180:
+        remedy += " If they are longitude and latitude, add --crs EPSG:4326."
     raise LandechoError(
         f"No zone of {table.name} ({extent}) meets the clouds ({survey.box.describe(survey.unit)}, "
         f"{crs_name(survey.crs) or 'no CRS'}). {remedy}"

@@ -58,9 +58,10 @@ def crs_name(crs: CRS | None) -> str | None:
 def unusable_because(crs: CRS | None, low: np.ndarray, high: np.ndarray, step: float) -> str | None:
     """Why a cloud with these corners and this coordinate step cannot be measured in `crs`, and the remedy."""
     like_degrees = max(abs(low[0]), abs(high[0])) <= 360 and max(abs(low[1]), abs(high[1])) <= 90
+    width, height = (high - low)[:2].max(), (high - low)[2]
     reproject = "Reproject it to a map projection, such as its UTM zone, or name its true CRS with --force-crs."
     if crs is None:
-        if like_degrees and step < 1e-5 and (high - low)[:2].max() < 0.5 < (high - low)[2]:
+        if like_degrees and width < 0.5 < height and (step < 1e-5 or 0 < 100 * width < height):
             return f"has no CRS, and its coordinates look like degrees. {reproject}"
         return None
     if not (crs.is_geographic or crs.is_geocentric):
@@ -72,3 +73,12 @@ def unusable_because(crs: CRS | None, low: np.ndarray, high: np.ndarray, step: f
         f"states a CRS in {kind} ({crs_name(crs)}), which its coordinates contradict "
         f"(x {low[0]:.0f} to {high[0]:.0f}, y {low[1]:.0f} to {high[1]:.0f}). Name its true CRS with --force-crs."
     )
+
+
+def mercator_stretch(crs: CRS, y: float) -> float:
+    """How much a world-wide Mercator map, such as that of web maps, stretches lengths at this northing."""
+    operation = horizontal(crs).coordinate_operation
+    is_world_map = (
+        operation is not None and operation.method_code in ("1024", "9804") and "World" in str(crs.area_of_use)
+    )
+    return float(np.cosh(min(abs(y) / 6_378_137, 10))) if is_world_map else 1.0

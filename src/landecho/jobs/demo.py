@@ -39,10 +39,11 @@ def demo(
         "radius": PLOT_RADIUS,
         "target": "height,volume,stems",
         "group": "stand_id",
+        "per_hectare": "volume,stems",
         "stands": survey / "stands.gpkg",
         "output": results,
     }
-    words = [word for name, value in options.items() for word in (f"--{name}", str(value))]
+    words = [word for name, value in options.items() for word in (f"--{name.replace('_', '-')}", str(value))]
     command = shlex.join(["landecho", "inventory", str(survey / "tiles"), *words])
     run.messages.say(f"$ {command}")
     result = inventory(survey / "tiles", **options, overwrite=overwrite, workers=workers, memory=memory, quiet=quiet)  # type: ignore[arg-type]

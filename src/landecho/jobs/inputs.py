@@ -10,12 +10,14 @@ from pyproj import CRS
 
 from landecho.cloud.custom_metrics import MetricFunction
 from landecho.engine.run import Run
+from landecho.errors import LandechoError
 from landecho.features.heights import Heights
 from landecho.features.recipe import Recipe
 from landecho.features.source import Source
+from landecho.formats.cloud_files import CLOUD_SUFFIXES, cloud_openers
 from landecho.formats.paths import PathLike, split_layer
 from landecho.formats.point_arrays import is_in_memory
-from landecho.formats.survey import CLOUD_SUFFIXES, Survey, open_survey
+from landecho.formats.survey import Survey, survey_of
 from landecho.formats.zone_tables import PlacedZones, place_zones
 from landecho.geo.crs import parse_crs
 
@@ -43,18 +45,15 @@ class Inputs:
         self.paths += [table.path] if table.path else []
         return table
 
-    def survey(self, clouds: Any, beside: "Table | None" = None, like: Survey | None = None) -> Survey:
-        """Clouds without a CRS are taken to share that of the table `beside` them, or of the survey they are `like`."""
-        guess = (like and like.crs) or (beside.crs if beside is not None else None)
+    def survey(self, clouds: Any, beside: "Table | None" = None, guess: CRS | None = None) -> Survey:
+        """Clouds without a CRS are taken to be in `guess`, or in that of the table `beside` them."""
+        guess = guess or (beside.crs if beside is not None else None)
         # --crs in degrees can only be meant for a table.
         crs = None if self.crs and self.crs.is_geographic and beside is not None else self.crs
-        survey = open_survey(clouds, note=self.run.note, crs=crs, force_crs=self.force_crs, guess=guess)
+        files = [opener() for opener in cloud_openers(clouds, self.run.scratch, self.run.note)]
+        survey = survey_of(files, note=self.run.note, crs=crs, force_crs=self.force_crs, guess=guess)
         self.paths += survey.paths
         return survey
-
-    def heights(self, survey: Survey, recipe: Recipe, dtm: PathLike | None, normalized: bool = False) -> Heights:
-        self.paths += [] if dtm is None else [Path(dtm)]
-        return Heights.of(survey, recipe.ground_classes, dtm, normalized=normalized)
 
     def source(
         self,
@@ -64,7 +63,10 @@ class Inputs:
         dtm: PathLike | None,
         normalized: bool,
     ) -> Source:
-        return Source(survey, recipe, self.heights(survey, recipe, dtm, normalized), functions, self.run)
+        """`normalized` also serves a job that needs no heights."""
+        heights = Heights.of(survey, recipe.ground_classes, dtm, normalized=normalized)
+        self.paths += [heights.dtm.path] if heights.dtm else []
+        return Source(survey, recipe, heights, functions, self.run)
 
     def zones(
         self,
@@ -101,6 +103,8 @@ def table_in(source: Any, *, frame_is_table: bool) -> Any | None:
         return source if frame_is_table or not {"x", "y", "z"} <= {str(name).lower() for name in source} else None
     if is_in_memory(source):
         return None
+    if not isinstance(source, str | os.PathLike) or Path(source).suffix.lower() in (".tif", ".tiff"):
+        raise LandechoError("The source must be clouds or a table of features. For a map, give the clouds themselves.")
     text = os.fspath(source)
     if text.lower().endswith(CLOUD_SUFFIXES) or (not Path(text).is_file() and any(sign in text for sign in "*?[")):
         return None

@@ -1,6 +1,7 @@
 """The area-based forest inventory: from clouds and field plots to a map, a stand table and a report."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -63,6 +64,7 @@ def inventory(
     survey: Any = None,
     cell: float | None = None,
     group: str | None = None,
+    per_hectare: Names | None = None,
     method: str = "regression",
     use: Names | None = None,
     skip: Names | None = None,
@@ -79,6 +81,7 @@ def inventory(
     normalized: bool = False,
     ground_classes: Any = None,
     drop_overlap: bool = False,
+    denoise: bool = True,
     crs: Any = None,
     force_crs: Any = None,
     encoding: str | None = None,
@@ -94,8 +97,11 @@ def inventory(
     report are also written to that folder.
     """
     regression = Regression.from_options(method, max_predictors, criterion, transform)
-    fitting, functions = Fitting.from_options(target, group, use, skip, regression, seed), named_functions(custom)
-    recipe = Recipe.from_options(set, functions, floor, ceiling, returns, ground_classes, drop_overlap)
+    fitting, functions = (
+        Fitting.from_options(target, group, use, skip, regression, seed, per_hectare),
+        named_functions(custom),
+    )
+    recipe = Recipe.from_options(set, functions, floor, ceiling, returns, ground_classes, drop_overlap, denoise)
     with Run(workers=workers, memory=memory, quiet=quiet) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
         plot_table, stand_table = inputs.table(plots), None if stands is None else inputs.table(stands)
@@ -103,14 +109,18 @@ def inventory(
         to_map = under_plots
         if survey is not None:
             to_map = inputs.source(
-                inputs.survey(survey, stand_table, under_plots.survey), recipe, functions, dtm, normalized
+                inputs.survey(survey, stand_table, under_plots.survey.crs), recipe, functions, dtm, normalized
             )
         plot_zones = inputs.zones(plot_table, under_plots.survey, radius, x, y)
         stand_zones = None if stand_table is None else inputs.stands(stand_table, to_map.survey)
         folder = (
             None
             if output is None
-            else run.stage(Output.folder(output, INVENTORY_FILES, overwrite=overwrite, inputs=inputs.paths))
+            else run.stage(
+                Output.folder(
+                    output, _own_files(Path(output), stands is not None), overwrite=overwrite, inputs=inputs.paths
+                )
+            )
         )
 
         training, features = fitting.on_clouds(under_plots, plot_zones, cell)
@@ -144,6 +154,13 @@ def inventory(
             page = inventory_page(summary, training, fitting.method, mapped.raster, stand_zones, estimates, settings)
             _write(result, page, folder)
         return result
+
+
+def _own_files(folder: Path, with_stands: bool) -> list[str]:
+    """A stands.gpkg that neither this run nor the last one wrote is the user's."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        with_stands = with_stands or bool(json.loads((folder / "summary.json").read_bytes())["stands"])
+    return [name for name in INVENTORY_FILES if with_stands or name != "stands.gpkg"]
 
 
 def _map(

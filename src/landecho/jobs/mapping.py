@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from landecho.errors import LandechoError
+from landecho.errors import LandechoError, counted
 from landecho.features.source import Source
 from landecho.formats.rasters import Raster
 from landecho.geo.boxes import BoxIndex
+from landecho.geo.frames import Frame
 from landecho.geo.grid import Grid
 from landecho.geo.rows import Columns, Rows
 from landecho.model.model import EXTRAPOLATED, Model, describable
@@ -54,5 +55,12 @@ def map_cells(source: Source, model: Model, grid: Grid, cells: np.ndarray | None
     predictions = model.apply(features.columns, np.ones(len(features.ids), bool))
     if (share := predictions[EXTRAPOLATED].mean()) > _WORTH_A_NOTE:
         source.run.note(f"{share:.0%} of the mapped cells are unlike the plots, and are marked `{EXTRAPOLATED}`.")
-    raster = Raster([Rows(features.ids, predictions)], grid, source.survey.crs, source.survey.unit)
+    everywhere = np.arange(len(features.ids))
+    for name, target in model.targets.items():
+        if not target.per_hectare and (bare := int(target.bare(features.columns, everywhere).sum())):
+            source.run.note(
+                f"No plot is bare, so the {counted(bare, 'bare cell')} got at most the least {name} of any plot. "
+                "With --per-hectare they get 0."
+            )
+    raster = Raster([Rows(features.ids, predictions)], Frame.anchored(grid.cell, source.survey.crs, source.survey.unit))
     return Mapped(features, predictions, raster)

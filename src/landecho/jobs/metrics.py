@@ -8,6 +8,7 @@ from landecho.errors import LandechoError
 from landecho.features.options import Names
 from landecho.features.recipe import Recipe
 from landecho.formats.paths import PathLike
+from landecho.geo.frames import Frame
 from landecho.geo.grid import Grid
 from landecho.jobs.inputs import Inputs
 from landecho.jobs.results import deliver_raster, deliver_table, stage_file
@@ -30,6 +31,7 @@ def metrics(
     normalized: bool = False,
     ground_classes: Any = None,
     drop_overlap: bool = False,
+    denoise: bool = False,
     crs: Any = None,
     force_crs: Any = None,
     encoding: str | None = None,
@@ -47,7 +49,7 @@ def metrics(
     if (cell is None) == (zones is None):
         raise LandechoError("Give either --cell for a raster, or --zones for a table.")
     functions = named_functions(custom)
-    recipe = Recipe.from_options(set, functions, floor, ceiling, returns, ground_classes, drop_overlap)
+    recipe = Recipe.from_options(set, functions, floor, ceiling, returns, ground_classes, drop_overlap, denoise)
     grid = None if cell is None else Grid(cell)
     with Run(workers=workers, memory=memory, quiet=quiet) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
@@ -62,5 +64,7 @@ def metrics(
         from landecho.formats.rasters import Raster
 
         assert grid
-        raster = Raster(source.cells(grid), grid, survey.crs, survey.unit, source.empty_values)
+        raster = Raster(
+            source.cells(grid), Frame.anchored(grid.cell, survey.crs, survey.unit), fill=source.empty_values
+        )
         return deliver_raster(raster, draft, run, source.facts)

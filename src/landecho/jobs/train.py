@@ -28,6 +28,7 @@ def train(
     y: str | None = None,
     cell: float | None = None,
     group: str | None = None,
+    per_hectare: Names | None = None,
     method: str = "regression",
     use: Names | None = None,
     skip: Names | None = None,
@@ -44,6 +45,7 @@ def train(
     normalized: bool = False,
     ground_classes: Any = None,
     drop_overlap: bool = False,
+    denoise: bool = False,
     crs: Any = None,
     force_crs: Any = None,
     encoding: str | None = None,
@@ -59,8 +61,11 @@ def train(
     the returned model's `summary`.
     """
     regression = Regression.from_options(method, max_predictors, criterion, transform)
-    fitting, functions = Fitting.from_options(target, group, use, skip, regression, seed), named_functions(custom)
-    recipe = Recipe.from_options(set, functions, floor, ceiling, returns, ground_classes, drop_overlap)
+    fitting, functions = (
+        Fitting.from_options(target, group, use, skip, regression, seed, per_hectare),
+        named_functions(custom),
+    )
+    recipe = Recipe.from_options(set, functions, floor, ceiling, returns, ground_classes, drop_overlap, denoise)
     features = table_in(source, frame_is_table=samples is None)
     if features is None and samples is None:
         raise LandechoError("Training on clouds needs field plots. Give them with --samples.")

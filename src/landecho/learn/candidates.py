@@ -67,7 +67,14 @@ def table_features(
         names = [name for name in names if name not in doubtful]
         if not names:
             raise LandechoError(f"No column of {table.name} looks like a feature. Name the features with --use.")
-        note(f"Candidate features: {listing(names, 12)}. Leave out any that was measured in the field with --skip.")
+        others = [name for name in names if name not in _BUILT_IN]
+        if others:
+            kind = (
+                "Other candidate features than the built-in metrics"
+                if len(others) < len(names)
+                else "Candidate features"
+            )
+            note(f"{kind}: {listing(others, 30)}. Leave out any that was measured in the field with --skip.")
     return {name: table.numbers(name) for name in names}
 
 

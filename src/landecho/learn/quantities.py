@@ -27,6 +27,7 @@ class Plots(NamedTuple):
     anchors: Columns  # features that tell whether a zone is like the plots, even if no equation uses them
     usable: np.ndarray
     places: Places
+    per_hectare: list[str]
 
 
 class Validated(NamedTuple):
@@ -67,7 +68,7 @@ def fit_quantities(plots: Plots, method: Regression, recipe: Recipe | None, seed
         watched = tuple(dict.fromkeys([*fit.equation.predictors, *plots.anchors]))
         domain = Domain.of(watched, matrix(plots.candidates | plots.anchors, watched, rows))
         predictors[target], validated[target] = (
-            Predictor(fit.equation, domain),
+            Predictor(fit.equation, domain, target in plots.per_hectare, float(observed.min())),
             Validated(rows, observed, held_out, fit),
         )
         scores[target], sentences[target] = _scores(target, validated[target]), describe(places, fold_of)
@@ -92,12 +93,14 @@ def _rows_with(target: str, plots: Plots, messages: Messages) -> np.ndarray:
         )
     if np.ptp(values[rows]) == 0:
         raise LandechoError(f"{target} is {values[rows[0]]:g} in every plot of {table.name}. Choose another --target.")
-    codes = np.flatnonzero(np.isin(values, (-99, -999, -9999, -99999)))
+    codes = np.flatnonzero(np.isin(values, (-99, -999, -9999, -99999, *[-1, -9] * bool(np.median(values[rows]) > 10))))
     if len(codes) and (np.delete(values, codes) < 0).sum() == 0:
         raise LandechoError(
             f"{table.name}, row {table.lines[codes[0]]}: {target} is {values[codes[0]]:g}, which looks like a code "
             "for a missing value. Leave such cells empty."
         )
+    if np.count_nonzero(negative := values[rows] < 0) == 1:
+        messages.note(f"{target} is negative only for {table.labels(rows[negative])[0]}, so predictions can be too.")
     return rows
 
 

@@ -57,7 +57,7 @@ class Regression:
 
     @classmethod
     def from_options(cls, method: str, max_predictors: int, criterion: str, transform: str) -> "Regression":
-        one_of(method, ["regression"], "--method")
+        one_of(method, ["regression", "auto"], "--method")
         if not 1 <= max_predictors <= _MOST_PREDICTORS:
             raise LandechoError(f"--max-predictors must be from 1 to {_MOST_PREDICTORS}, not {max_predictors}.")
         transforms = ["auto", *TRANSFORMS]

@@ -34,9 +34,9 @@ def write_model(model: Model, path: Path) -> None:
         return fields
 
     targets = [
-        {"name": name, "form": "linear"}
+        {"name": name, "form": "linear", "per_hectare": per_hectare, "least_observed": least}
         | {"predictor": packed(equation, f"{number}/predictor"), "domain": packed(domain, f"{number}/domain")}
-        for number, (name, (equation, domain)) in enumerate(model.targets.items())
+        for number, (name, (equation, domain, per_hectare, least)) in enumerate(model.targets.items())
     ]
     document = {
         "format": FORMAT,
@@ -95,5 +95,7 @@ def _unpacked(document: dict[str, Any], archive: zipfile.ZipFile) -> Model:
         if not np.isfinite(equation.predict(equation.fills[None])).all():
             raise ValueError("its equation gives no number")
         domain.excludes(domain.low[None])
-        targets[target["name"]] = Predictor(equation, domain)
+        targets[target["name"]] = Predictor(
+            equation, domain, bool(target["per_hectare"]), float(target["least_observed"])
+        )
     return Model(targets, document["recipe"] and Recipe.from_json(document["recipe"]), document["summary"])

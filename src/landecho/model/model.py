@@ -14,11 +14,26 @@ from landecho.model.equation import Equation
 
 EXTRAPOLATED = "extrapolated"
 MODEL_SUFFIX = ".landecho"
+_COVER = "d0"
 
 
 class Predictor(NamedTuple):
     equation: Equation
     domain: Domain
+    per_hectare: bool
+    least_observed: float
+
+    def bare(self, features: Columns, rows: np.ndarray) -> np.ndarray:
+        """Which rows have no return above the floor, where every plot has some."""
+        if _COVER not in self.domain.names or self.domain.low[self.domain.names.index(_COVER)] == 0:
+            return np.zeros(len(rows), bool)
+        return matrix(features, (_COVER,), rows)[:, 0] == 0
+
+    def predict(self, features: Columns, rows: np.ndarray) -> np.ndarray:
+        predicted = self.equation.predict(matrix(features, self.equation.predictors, rows))
+        # An equation in which stems fall with height would put most of them on bare ground.
+        on_bare = 0.0 if self.per_hectare else np.minimum(predicted, self.least_observed)
+        return np.where(self.bare(features, rows), on_bare, predicted)
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,10 +57,10 @@ class Model:
         """A column for each target, then `extrapolated` as 0 or 1. All are NaN in the rows that are not `usable`."""
         rows, predictions = np.flatnonzero(usable), {}
         marked = np.where(usable, 0.0, np.nan)
-        for name, (equation, domain) in self.targets.items():
+        for name, target in self.targets.items():
             predictions[name] = np.full(len(usable), np.nan)
-            predictions[name][rows] = equation.predict(matrix(features, equation.predictors, rows))
-            marked[rows[domain.excludes(matrix(features, domain.names, rows))]] = 1
+            predictions[name][rows] = target.predict(features, rows)
+            marked[rows[target.domain.excludes(matrix(features, target.domain.names, rows))]] = 1
         return predictions | {EXTRAPOLATED: marked}
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:

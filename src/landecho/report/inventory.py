@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from landecho.cloud.forest_metrics import meaning_of
 from landecho.cloud.metric_sets import METRIC_SETS
 from landecho.features.measure import COVERED
 from landecho.features.source import WHOLE
@@ -38,18 +39,25 @@ def inventory_page(
     targets = []
     for name, validated in training.targets.items():
         layers = cells.ids, cells.columns[name], cells.columns[EXTRAPOLATED]
-        the_map = partial(draw_map, name, *layers, panels[:MOST_PANELS], grid, outlines)
+        the_map = partial(
+            draw_map, name, *layers, panels[:MOST_PANELS], grid, raster.cell / raster.transform.a, outlines
+        )
         figures = {
             "held_out_figure": image_uri(partial(draw_held_out, name, validated), 9, 3.8),
             "diagnostics_figure": image_uri(partial(draw_diagnostics, validated.fit.least_squares), 10, 2.6),
             "map_figure": image_uri(the_map, 9, panel_rows * (7.5 - 1.3 * panel_columns)),
         }
         equation = validated.fit.equation
-        facts = {"name": name, "terms": ["intercept", *equation.terms()], "limits": equation.limits.tolist()}
+        facts: dict[str, Any] = {
+            "name": name,
+            "terms": ["intercept", *equation.terms()],
+            "limits": equation.limits.tolist(),
+        }
+        facts["meanings"] = {each: meaning for each in equation.predictors if (meaning := meaning_of(each))}
         targets.append(summary["targets"][name] | facts | figures)
     rows = [
         {"label": label, "values": {name: column[row] for name, column in estimates.items()}}
-        | {"doubtful": estimates[COVERED][row] < WHOLE or estimates[EXTRAPOLATED][row] > 0.5}
+        | {"doubtful": estimates[COVERED][row] < WHOLE or estimates[EXTRAPOLATED][row] > estimates[COVERED][row] / 2}
         for row, label in enumerate(labels[:_MOST_STANDS])
     ]
     return render(
@@ -76,6 +84,7 @@ def _method_settings(training: Training, method: Regression) -> dict[str, str]:
     return settings | {
         "Custom metrics": ", ".join(recipe.custom),
         "Ground classes": ", ".join(map(str, recipe.ground_classes)),
+        "Isolated points": "left out" if recipe.denoise else "kept",
         "Overlap": "left out" if recipe.drop_overlap else "kept",
         "Plot area and cell size": f"{recipe.plot_area:.0f} m², {recipe.cell:g} m",
         "Regression": f"at most {method.max_predictors} predictors, "

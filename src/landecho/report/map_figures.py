@@ -55,12 +55,13 @@ def draw_map(
     marked: np.ndarray,
     panels: list[np.ndarray],
     grid: Grid,
+    unit: float,
     outlines: Outlines | None,
     figure: Figure,
 ) -> None:
     """`marked` cells are veiled, so that the eye rests on those that the plots speak for."""
     colours = ScalarMappable(Normalize(*np.percentile(values, [1, 99])), colormaps["viridis"])
-    layout = figure.subplots(*panel_layout(len(panels)), squeeze=False).ravel()
+    layout = figure.subplots(*panel_layout(len(panels)), squeeze=False, gridspec_kw={"wspace": 0.08}).ravel()
     for axes in layout:
         axes.set_axis_off()
     for axes, cells in zip(layout, panels, strict=False):
@@ -81,6 +82,7 @@ def draw_map(
         if outlines:
             _draw_outlines(axes, outlines, extent)
         _draw_scale_bar(axes, extent)
+        axes.set_title(f"Around {extent[:2].mean() / unit:.0f} E, {extent[2:].mean() / unit:.0f} N", size=8)
     figure.colorbar(colours, ax=list(layout), label=name, shrink=0.8, extend="both")
     key = [Patch(facecolor="#c3c9cf", label="Greyed: unlike the plots (extrapolated)")]
     key += [Patch(fill=False, label="Stand")] if outlines else []

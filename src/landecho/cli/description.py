@@ -1,0 +1,72 @@
+"""What `info` found, as text."""
+
+from typing import Any
+
+from landecho.cli.summary import score_lines
+
+_CLASSES = {
+    "0": "never classified",
+    "1": "unclassified",
+    "2": "ground",
+    "3": "low vegetation",
+    "4": "medium vegetation",
+    "5": "high vegetation",
+    "6": "building",
+    "7": "low noise",
+    "9": "water",
+    "17": "bridge",
+    "18": "high noise",
+}
+_UNITS = {1.0: "metres", 0.3048: "feet", 0.3048006: "US survey feet"}
+
+
+def description_lines(summary: dict[str, Any]) -> list[str]:
+    lines = _aligned(_cloud_facts(summary)) if "points" in summary else []
+    for raster in summary.get("rasters", []):
+        facts = {
+            "Size": "{} x {} cells of {:g} x {:g}".format(*raster["shape"], *raster["resolution"]),
+            "Bands": f"{', '.join(raster['bands'])} ({raster['type']}, nodata {raster['nodata']})",
+            "CRS": raster["crs"] or "none",
+            "Extent": "x {0:.10g} to {2:.10g}, y {1:.10g} to {3:.10g}".format(*raster["bounds"]),
+        }
+        lines += ["", raster["path"], *_aligned(facts | ({"Plane": str(raster["plane"])} if raster["plane"] else {}))]
+    for model in summary.get("models", []):
+        recipe = {name: value for name, value in (model["recipe"] or {}).items() if value}
+        lines += ["", model["path"], *score_lines(model), f"Recipe: {recipe or 'none; trained on a table'}"]
+    lines += ["", "Problems:" if summary["problems"] else "No problems found."]
+    return lines[not lines[0] :] + [f"  - {problem}" for problem in summary["problems"]]
+
+
+def _cloud_facts(summary: dict[str, Any]) -> dict[str, str]:
+    facts = {"Files": f"{summary['files']:,}", "Points": f"{summary['points']:,}"}
+    if not summary["points"]:
+        return facts
+
+    def shares(counts: dict[str, int], names: dict[str, str]) -> str:
+        return "\n".join(
+            f"{code:>3} {names.get(code, ''):<18}{count:>14,} {count / summary['points']:6.1%}"
+            for code, count in counts.items()
+        )
+
+    facts["Files"] += f" ({', '.join(summary['formats'])})"
+    facts["CRS"] = ", ".join(dict.fromkeys(filter(None, [summary["crs"], summary["crs_name"]]))) or "none"
+    if summary["unit"]:
+        map_unit, z_unit = (_UNITS.get(round(summary[key], 7), f"{summary[key]:g} m") for key in ("unit", "z_unit"))
+        facts["Units"] = map_unit if map_unit == z_unit else f"{map_unit}; Z in {z_unit}"
+    facts["Extent"] = "x {0:.11g} to {3:.11g}\ny {1:.11g} to {4:.11g}\nz {2:.11g} to {5:.11g}".format(
+        *summary["bounds"]
+    )
+    if summary["density"]:
+        facts["Density"] = (
+            f"{summary['density']:,.2f} points/m2, of them {summary['first_return_density']:,.2f} first returns, "
+            f"on {summary['area_ha']:.4g} ha"
+        )
+    facts |= {"Classes": shares(summary["classes"], _CLASSES), "Returns": shares(summary["returns"], {})}
+    facts |= {"Withheld": f"{summary['withheld']:,}"} if summary["withheld"] else {}
+    return facts | ({"Extra": ", ".join(summary["extra_attributes"])} if summary["extra_attributes"] else {})
+
+
+def _aligned(facts: dict[str, str]) -> list[str]:
+    return [
+        f"{name * (row == 0):<10}{line}" for name, text in facts.items() for row, line in enumerate(text.split("\n"))
+    ]

@@ -1,0 +1,169 @@
+"""The first stage of the ground filter: which of the lowest points are surely ground.
+
+Points are int32 rows of x, y, z in ticks, with x and y counted from the corner of a square window.
+"""
+
+import numpy as np
+
+from landecho.cloud.segments import join, root
+from landecho.cloud.terrain import bilinear
+from landecho.geo.lattice import HIGHEST, TICKS
+from landecho.image.gaps import dilated
+from landecho.kernel import kernel
+
+WIDEST_OPENING = 24  # metres of radius
+_SLOPE = 0.15  # what terrain may lose to an opening, per metre of radius
+_TREND_CELL, _TREND_WIDTH = 4, 8  # metres
+_ROOF_CELL, _WALL, _SMALLEST_ROOF = 4 * TICKS, 2.5 * TICKS, 40
+_PEER_RADIUS, _PEERS = 8, 8
+
+
+@kernel
+def lowest_in_cells(x: np.ndarray, y: np.ndarray, z: np.ndarray, cell: int, across: int) -> np.ndarray:
+    """A grid with the position of each cell's lowest point, or -1. Ties go to the least x, then y."""
+    lowest, scale = np.full((across, across), -1, np.int32), 1 / cell
+    for point in range(len(x)):
+        row, column = int((y[point] + 0.5) * scale), int((x[point] + 0.5) * scale)
+        best = lowest[row, column]
+        if best < 0 or (z[point] <= z[best] and (z[point], x[point], y[point]) < (z[best], x[best], y[best])):
+            lowest[row, column] = point
+    return lowest
+
+
+def lowest_grid(points: np.ndarray, cell: int, size: int) -> np.ndarray:
+    return lowest_in_cells(points[:, 0], points[:, 1], points[:, 2], cell, size // cell + 1)
+
+
+@kernel
+def low_outliers(points: np.ndarray, grid: np.ndarray) -> np.ndarray:
+    """Which points have almost no other near them that is about as low. `grid` has cells of a metre."""
+    outliers = np.zeros(len(points), np.bool_)
+    for row in range(len(grid)):
+        for column in range(len(grid)):
+            point, others, peers = grid[row, column], 0, 0
+            for step in range(2 * _PEER_RADIUS + 1 if point >= 0 else 0):
+                j = row + (step + 1) // 2 * (1 if step % 2 else -1)  # the nearest rows first, as most points stop early
+                for i in range(max(column - _PEER_RADIUS, 0), min(column + _PEER_RADIUS + 1, len(grid))):
+                    distance = np.sqrt((j - row) ** 2 + (i - column) ** 2)
+                    if 0 <= j < len(grid) and 0 < distance <= _PEER_RADIUS and grid[j, i] >= 0:
+                        others += 1
+                        peers += points[grid[j, i], 2] - points[point, 2] < (1 + 0.3 * distance) * TICKS
+                if peers >= _PEERS:
+                    break
+            if peers < min(_PEERS, others / 20):
+                outliers[point] = True
+    return outliers
+
+
+def on_wide_roofs(points: np.ndarray, size: int) -> np.ndarray:
+    """Which points lie on a surface with walls nearly all round. Such a roof may be too wide for any opening."""
+    grid = lowest_grid(points, _ROOF_CELL, size)
+    levels = np.pad(np.where(grid >= 0, points[grid, 2], np.nan), 2, constant_values=np.nan)
+    return _walled(levels)[points[:, 1] // _ROOF_CELL + 2, points[:, 0] // _ROOF_CELL + 2]
+
+
+@kernel
+def _walled(levels: np.ndarray) -> np.ndarray:
+    """`levels` has a rim of two NaN cells. A wall is a drop that, unlike a steep slope, does not go on."""
+    across, flat = len(levels), levels.ravel()
+    parents, tallies = np.arange(len(flat)), np.zeros((len(flat), 3), np.int32)  # cells, borders, walls
+    for cell in range(len(flat) - across):
+        for other in (cell + 1, cell + across):
+            if abs(flat[cell] - flat[other]) <= _WALL:
+                join(parents, cell, other)
+    for cell in range(len(flat)):
+        if not np.isnan(flat[cell]):
+            surface = root(parents, cell)
+            tallies[surface, 0] += 1
+            for step in (1, -1, across, -across):
+                if root(parents, cell + step) != surface:
+                    drop = flat[cell] - flat[cell + step]
+                    tallies[surface, 1] += 1
+                    tallies[surface, 2] += drop > _WALL and not flat[cell + step] - flat[cell + 2 * step] > drop / 2
+    walled = np.zeros((across, across), np.bool_)
+    for cell in range(len(flat)):
+        surface = root(parents, cell)
+        walled.flat[cell] = tallies[surface, 0] >= _SMALLEST_ROOF and tallies[surface, 2] > 0.75 * tallies[surface, 1]
+    return walled
+
+
+def seeds(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which points survive progressive openings (Pingel, Clarke and McBride 2013), and their heights above the trend.
+
+    On a slope, an opening wears a house away so gradually that it passes for terrain, and it cuts into the uphill edge
+    of the data. So the first run only gives a smooth trend, and the second works on the heights above it.
+    """
+    cells = points[:, :2] // TICKS
+    columns, rows = (cells - cells.min(axis=0) + 1).T
+    has_point = np.zeros((rows.max() + 2, columns.max() + 2), bool)
+    has_point[rows, columns] = True
+    scanned = dilated(has_point, 2)
+    first = _survive_openings(rows, columns, points[:, 2].copy(), scanned)
+    heights = np.clip(points[:, 2] - _trend(points, first), -HIGHEST, HIGHEST).astype(np.int32)
+    return _survive_openings(rows, columns, heights, scanned), heights
+
+
+@kernel
+def _survive_openings(rows: np.ndarray, columns: np.ndarray, z: np.ndarray, scanned: np.ndarray) -> np.ndarray:
+    """Empty cells take no part, and windows are centred only on what was scanned. The grid's rim is empty."""
+    eroded, spare = np.full(scanned.shape, HIGHEST, np.int32), np.full(scanned.shape, HIGHEST, np.int32)
+    opened, other = np.full(scanned.shape, HIGHEST, np.int32), np.full(scanned.shape, HIGHEST, np.int32)
+    survives, before = np.ones(len(z), np.bool_), z.copy()
+    for point in range(len(z)):
+        eroded[rows[point], columns[point]] = z[point]
+    for radius in range(1, WIDEST_OPENING + 1):
+        _erode(eroded, spare, radius)
+        eroded, spare = spare, eroded
+        # Dilation is erosion upside down.
+        for row in range(1, len(scanned) - 1):
+            for column in range(1, scanned.shape[1] - 1):
+                level = eroded[row, column]
+                opened[row, column] = -level if scanned[row, column] & (level != HIGHEST) else HIGHEST
+        for step in range(1, radius + 1):
+            _erode(opened, other, step)
+            opened, other = other, opened
+        for point in range(len(z)):
+            after = -opened[rows[point], columns[point]]
+            survives[point] &= before[point] - after <= _SLOPE * TICKS * radius
+            before[point] = after
+    return survives
+
+
+@kernel
+def _erode(source: np.ndarray, target: np.ndarray, step: int) -> None:
+    """A cross on odd steps and a square on even ones, which add up to an octagon."""
+    for row in range(1, len(source) - 1):
+        above, here, below, result = source[row - 1], source[row], source[row + 1], target[row]
+        if step % 2:
+            for i in range(len(here) - 2):
+                result[i + 1] = min(here[i], here[i + 1], here[i + 2], above[i + 1], below[i + 1])
+        else:
+            for i in range(len(here) - 2):
+                result[i + 1] = min(
+                    min(above[i], above[i + 1], above[i + 2]),
+                    min(here[i], here[i + 1], here[i + 2]),
+                    min(below[i], below[i + 1], below[i + 2]),
+                )
+
+
+def _trend(points: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """Planes fitted to the chosen points with Gaussian weights, evaluated at all points. In ticks."""
+    metres = points / TICKS
+    places = metres[:, :2] / _TREND_CELL
+    places += 1 - np.floor(places.min(axis=0))
+    (x, y), z = places[chosen].T, metres[chosen, 2]
+    across = int(places.max()) + 2
+    cells, centres = y.astype(np.intp) * across + x.astype(np.intp), np.arange(across) + 0.5
+    # The floor leaves a plane even far from any chosen point.
+    weights = np.exp(-0.5 * ((centres[:, None] - centres) * _TREND_CELL / _TREND_WIDTH) ** 2) + 1e-12
+
+    def around(values: np.ndarray | None) -> np.ndarray:
+        return weights @ np.bincount(cells, values, across**2).reshape(across, across) @ weights
+
+    count = around(None)
+    mean_x, mean_y, mean_z = around(x) / count, around(y) / count, around(z) / count
+    xx, yy = around(x * x) / count - mean_x**2 + 0.25, around(y * y) / count - mean_y**2 + 0.25
+    xy, xz = around(x * y) / count - mean_x * mean_y, around(x * z) / count - mean_x * mean_z
+    yz, determinant = around(y * z) / count - mean_y * mean_z, xx * yy - xy**2
+    rise = (yy * xz - xy * yz) * (centres - mean_x) + (xx * yz - xy * xz) * (centres[:, None] - mean_y)
+    return bilinear(mean_z + rise / determinant, places[:, 0].copy(), places[:, 1].copy()) * TICKS

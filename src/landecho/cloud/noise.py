@@ -1,0 +1,99 @@
+"""Finding isolated points, at a distance that follows the local point spacing."""
+
+import numpy as np
+
+from landecho.cloud.coverage import local_spacing
+from landecho.geo.lattice import TICKS, group_by
+from landecho.kernel import kernel
+
+MARGIN = 24 * TICKS  # a multiple of the tiles that spacing is measured in
+LOW, HIGH = 7, 18
+_SPACINGS, _LARGEST_RADIUS = 10, 16 * TICKS
+_COMPANIONS = 3  # a point with this many near it is not isolated
+_PEERS = 4
+_LEAST_PIT_RADIUS, _LEAST_PIT_DEPTH = 5 * TICKS, 1 * TICKS
+
+
+def find_noise(x: np.ndarray, y: np.ndarray, z: np.ndarray, count: int) -> np.ndarray:
+    """`LOW`, `HIGH` or 0 for the first `count` points. The rest are their margin. No x or y is negative.
+
+    A point is noise if it is nearly alone within ten spacings, or nearly alone at the bottom of its surroundings,
+    unless other such points lie level with it: those are a thinly scanned surface, such as the ground under a canopy.
+    """
+    if count == 0:
+        return np.zeros(0, np.uint8)
+    spacing = local_spacing(x, y)
+    radii = np.minimum(spacing * np.float32(_SPACINGS * TICKS), _LARGEST_RADIUS)
+    cell = int(np.clip(3 * TICKS / np.sqrt(np.mean(1 / spacing[:: len(x) // 1000 + 1] ** 2)), TICKS / 4, 8 * TICKS))
+    across = int(max(x.max(), y.max())) // cell + 1
+    starts, order = group_by(y // cell * across + x // cell, across**2)
+    order = order.astype(np.intp)
+    codes = np.empty(len(x), np.uint8)
+    codes[order] = _classify(x.take(order), y.take(order), z.take(order), radii.take(order), starts, cell, across)
+    return codes[:count]
+
+
+@kernel
+def _classify(
+    x: np.ndarray, y: np.ndarray, z: np.ndarray, radii: np.ndarray, starts: np.ndarray, cell: int, across: int
+) -> np.ndarray:
+    """Points come sorted by cell. Most find companions among the next few in that order, and need no search."""
+    suspects = np.zeros(len(x), np.uint8)
+    for point in range(len(x)):
+        radius, near, low = float(radii[point]), 0, 0
+        wide, depth = max(radius, _LEAST_PIT_RADIUS), max(radius / 4, _LEAST_PIT_DEPTH)
+        first = max(point - 4, 0)
+        for other in range(first, min(first + 9, len(x))):
+            flat, up = float(x[other] - x[point]) ** 2 + float(y[other] - y[point]) ** 2, float(z[other] - z[point])
+            near += flat + up * up <= radius**2
+            low += (flat <= wide**2) & (up < depth)
+        if min(near, low) > _COMPANIONS:
+            continue
+        near = low = below = total = 0
+        reach, home = int(wide // cell) + 1, y[point] // cell
+        west, east = max(x[point] // cell - reach, 0), min(x[point] // cell + reach + 1, across)
+        for step in range(2 * reach + 1):
+            row = home + (step + 1) // 2 * (1 if step % 2 else -1)
+            for other in (
+                range(starts[row * across + west], starts[row * across + east]) if 0 <= row < across else range(0)
+            ):
+                flat, up = float(x[other] - x[point]) ** 2 + float(y[other] - y[point]) ** 2, float(z[other] - z[point])
+                near += flat + up * up <= radius**2
+                low += (flat <= wide**2) & (up < depth)
+                below += (flat <= wide**2) & (up < 0)
+                total += flat <= wide**2
+            if min(near, low) > _COMPANIONS:
+                break
+        if near <= _COMPANIONS or (low <= _COMPANIONS and total > 10 * _COMPANIONS):
+            suspects[point] = HIGH if 2 * below >= total - 1 else LOW
+    return _without_peers(x, y, z, radii, starts, cell, across, suspects)
+
+
+@kernel
+def _without_peers(
+    x: np.ndarray,
+    y: np.ndarray,
+    z: np.ndarray,
+    radii: np.ndarray,
+    starts: np.ndarray,
+    cell: int,
+    across: int,
+    suspects: np.ndarray,
+) -> np.ndarray:
+    codes, found, count = suspects.copy(), np.empty(len(x), np.int32), 0
+    before = np.empty(len(x) + 1, np.int32)  # how many suspects precede each point
+    for point in range(len(x)):
+        before[point], found[count] = count, point
+        count += suspects[point] > 0
+    before[len(x)] = count
+    for point in found[:count]:
+        wide, peers = min(3 * radii[point], _LARGEST_RADIUS), 0
+        reach, home = int(wide // cell) + 1, y[point] // cell
+        west, east = max(x[point] // cell - reach, 0), min(x[point] // cell + reach + 1, across)
+        for row in range(max(home - reach, 0), min(home + reach + 1, across)):
+            for other in found[before[starts[row * across + west]] : before[starts[row * across + east]]]:
+                flat = np.sqrt(float(x[other] - x[point]) ** 2 + float(y[other] - y[point]) ** 2)
+                peers += (wide / 3 < flat <= wide) & (abs(z[other] - z[point]) < flat / 4)
+        if peers >= _PEERS:
+            codes[point] = 0
+    return codes

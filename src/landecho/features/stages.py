@@ -1,0 +1,112 @@
+"""Steps that reclassify a block's points before a task sees them: denoising, the ground filter and thinning."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from landecho.cloud import ground, noise
+from landecho.cloud.points import (
+    GROUND,
+    UNCLASSIFIED,
+    WATER,
+    Points,
+    chosen_returns,
+    concatenate,
+    is_left_out,
+    rows_within,
+    take,
+)
+from landecho.cloud.thinning import MARGIN_SPACINGS, thin_evenly
+from landecho.engine.tasks import Block, Counts
+from landecho.geo.lattice import BLOCK
+
+
+def _coordinates(points: Points, chosen: np.ndarray) -> tuple[Points, np.ndarray]:
+    positions = np.flatnonzero(chosen)
+    return take({axis: points[axis] for axis in "xyz"}, positions), positions
+
+
+def _near_the_edge(points: Points, margin: int) -> Points:
+    x, y = points["x"], points["y"]
+    near = (np.minimum(x, y) < margin) | (np.maximum(x, y) >= BLOCK - margin)
+    return _coordinates(points, near & ~is_left_out(points))[0]
+
+
+def _with_margin(block: Block, own: Points, margin: int) -> list[np.ndarray]:
+    """x, y and z of a block's own points, and then of those around it."""
+    neighbours = [piece for piece in block.around if piece[1:] != (0, 0)]
+    outer = rows_within(neighbours, np.array([-margin, -margin, BLOCK + margin - 1, BLOCK + margin - 1]))
+    return [np.concatenate([own[axis], outer[:, k]]) for k, axis in enumerate("xyz")]
+
+
+class Denoise:
+    """Isolated points get class 7 or 18."""
+
+    attributes = ("classification", "withheld")
+    margin = noise.MARGIN
+
+    def share(self, points: Points) -> Points:
+        return _near_the_edge(points, self.margin)
+
+    def apply(self, block: Block) -> tuple[Points, Counts]:
+        points = concatenate(block.pieces)
+        own, positions = _coordinates(points, ~is_left_out(points))
+        x, y, z = _with_margin(block, own, self.margin)
+        codes = noise.find_noise(x + self.margin, y + self.margin, z, len(positions))
+        isolated, classification = np.flatnonzero(codes), points["classification"].copy()
+        classification[positions[isolated]] = codes[isolated]
+        counts = {"low_noise": int((codes == noise.LOW).sum()), "high_noise": int((codes == noise.HIGH).sum())}
+        return points | {"classification": classification}, counts
+
+
+class FindGround:
+    """Ground gets class 2, and what had that class and is not ground gets 1. Water stays water."""
+
+    attributes = ("classification", "withheld", "return_number", "number_of_returns")
+    margin = ground.MARGIN
+
+    def share(self, points: Points) -> Points:
+        return ground.candidates(self._last_returns(points)[0])
+
+    def apply(self, block: Block) -> tuple[Points, Counts]:
+        points = concatenate(block.pieces)
+        last, positions = self._last_returns(points)
+        given = points["classification"]
+        found = positions[ground.find_ground(last, block.around)]
+        found = found[given[found] != WATER]
+        classification = np.where(given == GROUND, UNCLASSIFIED, given)
+        classification[found] = GROUND
+        counts = {
+            "found_ground": len(found),
+            "given_ground": int(np.count_nonzero((given == GROUND) & ~is_left_out(points))),
+        }
+        return points | {"classification": classification}, counts
+
+    @staticmethod
+    def _last_returns(points: Points) -> tuple[Points, np.ndarray]:
+        return _coordinates(points, chosen_returns(points, "last") & ~is_left_out(points))
+
+
+@dataclass(frozen=True)
+class Thin:
+    """All points but those to keep become withheld."""
+
+    spacing: int  # ticks
+    flat: bool
+    attributes = ("classification", "withheld")
+
+    @property
+    def margin(self) -> int:
+        return MARGIN_SPACINGS * self.spacing
+
+    def share(self, points: Points) -> Points:
+        return _near_the_edge(points, self.margin)
+
+    def apply(self, block: Block) -> tuple[Points, Counts]:
+        points = concatenate(block.pieces)
+        own, positions = _coordinates(points, ~is_left_out(points))
+        on_map = np.column_stack(_with_margin(block, own, self.margin)) + np.array([*block.key, 0]) * BLOCK
+        kept = positions[thin_evenly(on_map, self.spacing, flat=self.flat)[: len(positions)]]
+        withheld = np.ones(len(points["x"]), np.uint8)
+        withheld[kept] = 0
+        return points | {"withheld": withheld}, {"kept": len(kept), "unusable": len(withheld) - len(positions)}

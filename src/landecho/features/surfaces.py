@@ -1,0 +1,99 @@
+"""From the patches of all blocks to finished raster layers, a window at a time."""
+
+from collections.abc import Iterable
+from functools import partial
+from itertools import product
+from math import ceil
+
+import numpy as np
+
+from landecho.engine.run import Run
+from landecho.engine.store import Pile, Results
+from landecho.features.binning import WINDOW, Patch
+from landecho.features.layers import COUNT, LENGTHS, Layer
+from landecho.geo.grid import Grid
+from landecho.geo.lattice import TICKS
+from landecho.geo.rows import Rows
+from landecho.image.gaps import closed, point_spacing, with_gaps_filled, without_pits
+
+_MOST_STEPS, _WIDEST_PIT = 24, 16  # cells
+_HALO = 2 * _MOST_STEPS + 2 * _WIDEST_PIT
+_PIT_WIDTH, _PIT_DEPTH = 2.0, 1.0  # metres
+_MERGE = {"sum": np.add, "known": np.add, "min": np.fmin, "max": np.fmax}
+
+
+def finish_layers(blocks: Iterable[list[Patch]], layers: tuple[Layer, ...], cell: float, run: Run) -> Results:
+    """`Rows` for each window that holds points."""
+    store, results = run.store(), run.results()
+    windows: set[tuple[int, ...]] = set()
+    for patch in (patch for patches in blocks for patch in patches):
+        windows.update(_windows_under(patch, 0))
+        for window in _windows_under(patch, _HALO):
+            store.add(window, patch)
+    work = ((window, store.pop(window)) for window in sorted(windows))
+    with run.messages.progress("Layers", len(windows)) as advance:
+        for window, rows in run.map(partial(_finish_window, layers, cell), work):
+            results.put(window, (*window, *window), rows)
+            advance(1)
+    return results
+
+
+def _windows_under(patch: Patch, halo: int) -> Iterable[tuple[int, ...]]:
+    spans = zip((patch.column, patch.row), patch.shape[::-1], strict=True)
+    return product(
+        *(range((start - halo) // WINDOW, (start + length - 1 + halo) // WINDOW + 1) for start, length in spans)
+    )
+
+
+def _finish_window(
+    layers: tuple[Layer, ...], cell: float, work: tuple[tuple[int, ...], Pile]
+) -> tuple[tuple[int, ...], Rows]:
+    window, pile = work
+    first = np.array(window[::-1]) * WINDOW
+    start, grids = _merged(list(pile.drain()), first - _HALO, first + WINDOW + _HALO)
+    counts = grids[COUNT, "sum"]
+    spacing = point_spacing(counts)
+    # Gaps up to about six point spacings are the scan pattern's doing. Anything wider is a real void.
+    steps = min(ceil(3 * spacing), _MOST_STEPS)
+    pit_width = min(int(max(_PIT_WIDTH / cell, 2 * spacing)), _WIDEST_PIT)
+    scanned, values = closed(counts > 0, steps), {}
+    for name, quantity, statistic in layers:
+        if quantity == COUNT:
+            values[name] = counts / cell**2
+            continue
+        if statistic == "mean":
+            known = grids[quantity, "known"]
+            grid = grids[quantity, "sum"] / np.where(known > 0, known, np.nan)
+        else:
+            grid = grids.get((quantity, statistic), np.full(counts.shape, np.nan))
+        grid = grid / TICKS if quantity in LENGTHS else grid
+        if name == "chm":
+            # A pit must go before it is smeared into the gaps beside it, and again once those have a rim.
+            grid = with_gaps_filled(without_pits(np.maximum(grid, 0), pit_width, _PIT_DEPTH), steps)
+            values[name] = without_pits(grid, pit_width, _PIT_DEPTH)
+        else:
+            values[name] = np.where(scanned, with_gaps_filled(grid, steps), np.nan)
+
+    low = np.maximum(first - start, 0)
+    core = tuple(slice(begin, max(end, 0)) for begin, end in zip(low, first + WINDOW - start, strict=True))
+    rows, columns = np.nonzero(scanned[core])
+    ids = Grid.ids(columns + start[1] + low[1], rows + start[0] + low[0])
+    return window, Rows(ids, {name: grid[core][scanned[core]].astype(np.float32) for name, grid in values.items()})
+
+
+def _merged(
+    patches: list[Patch], low: np.ndarray, high: np.ndarray
+) -> tuple[np.ndarray, dict[tuple[str, str], np.ndarray]]:
+    """The patches' parts between two corners (row, column) on one canvas with an empty border, and its first cell."""
+    corners = np.array([(patch.row, patch.column) for patch in patches])
+    begins, ends = np.maximum(corners, low), np.minimum(corners + [patch.shape for patch in patches], high)
+    start = begins.min(axis=0) - _MOST_STEPS - 1
+    shape = tuple(ends.max(axis=0) + _MOST_STEPS + 1 - start)
+    grids: dict[tuple[str, str], np.ndarray] = {}
+    for patch, corner, begin, end in zip(patches, corners, begins, ends, strict=True):
+        source, target = (tuple(map(slice, begin - origin, end - origin)) for origin in (corner, start))
+        for key, grid in patch.grids.items():
+            if key not in grids:
+                grids[key] = np.full(shape, 0.0 if _MERGE[key[1]] is np.add else np.nan)
+            _MERGE[key[1]](grids[key][target], grid[source], out=grids[key][target])
+    return start, grids

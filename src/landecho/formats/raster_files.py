@@ -1,0 +1,65 @@
+"""Looking at existing raster files."""
+
+import json
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import rasterio
+from pyproj import CRS
+
+from landecho.errors import LandechoError
+from landecho.formats.paths import PathLike
+from landecho.formats.rasters import PLANE_TAG, Raster
+from landecho.geo.crs import crs_name
+from landecho.geo.planes import Plane
+
+
+class RasterGrid(NamedTuple):
+    transform: rasterio.Affine
+    shape: tuple[int, int]
+    crs: CRS | None
+    plane: Plane | None
+
+
+@contextmanager
+def open_raster(path: PathLike, remedy: str) -> Iterator[rasterio.DatasetReader]:
+    if not isinstance(path, str | os.PathLike):
+        raise LandechoError(f"Expected the path of one raster, not a {type(path).__name__}. {remedy}")
+    try:
+        with warnings.catch_warnings(action="ignore"), rasterio.open(path) as raster:
+            yield raster
+    except rasterio.RasterioIOError:
+        problem = "cannot be read as a raster" if os.path.lexists(path) else "does not exist"
+        raise LandechoError(f"{path} {problem}. {remedy}") from None
+
+
+def grid_of(raster: rasterio.DatasetReader) -> RasterGrid:
+    stored = raster.tags().get(PLANE_TAG)
+    plane = Plane(**{name: tuple(vector) for name, vector in json.loads(stored).items()}) if stored else None
+    return RasterGrid(raster.transform, raster.shape, CRS.from_wkt(raster.crs.to_wkt()) if raster.crs else None, plane)
+
+
+def read_grid(like: Raster | PathLike) -> RasterGrid:
+    if isinstance(like, Raster):
+        return RasterGrid(like.transform, like.shape, like.crs, like.plane)
+    with open_raster(like, "Give --like a GeoTIFF.") as raster:
+        return grid_of(raster)
+
+
+def describe_raster(path: PathLike, remedy: str) -> dict[str, Any]:
+    with open_raster(path, remedy) as raster:
+        grid = grid_of(raster)
+        return {
+            "shape": list(grid.shape),
+            "resolution": list(raster.res),
+            "bands": [name or f"band {number}" for number, name in enumerate(raster.descriptions, 1)],
+            "type": raster.dtypes[0] if raster.count else None,
+            "nodata": None if raster.nodata is None else f"{raster.nodata:g}",
+            "crs": crs_name(grid.crs),
+            "bounds": list(raster.bounds),
+            "plane": grid.plane and grid.plane._asdict(),
+            "problems": [] if grid.crs or grid.plane else [f"{path} has no CRS."],
+        }

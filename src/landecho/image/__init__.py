@@ -1,0 +1,1 @@
+"""Algorithms on raster arrays. Nothing here knows of files or windows."""
