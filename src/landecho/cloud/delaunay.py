@@ -29,20 +29,24 @@ class Tin(NamedTuple):
 def triangulate(points: np.ndarray, *, ordered: bool = False) -> Tin:
     """Triangulate int32 rows of x, y, z. Where x and y repeat, the lowest z is kept.
 
-    Points taken from another TIN's vertices are already `ordered` for insertion, and then keep their positions.
+    Points that are `ordered` by `insertion_order`, or are some of such points, keep their positions.
     """
     if len(points) < 3:
         return Tin(points, np.empty((0, 3), np.int32), np.empty((0, 3), np.int32))
-    if ordered:
-        return Tin(points, *_insert_all(points))
+    vertices = points if ordered else points.take(insertion_order(points), axis=0)
+    return Tin(vertices, *_insert_all(vertices))
+
+
+def insertion_order(points: np.ndarray) -> np.ndarray:
+    if len(points) == 0:
+        return np.empty(0, np.int64)
     low, high = bounds(points[:, 0], points[:, 1]).reshape(2, 2)
     extent = int((high - low).max())
     if extent > LARGEST_EXTENT:
         raise ValueError(f"Points span {extent}, and at most {LARGEST_EXTENT} can be triangulated exactly.")
     keys = _insertion_keys(points, low[0], low[1], max(extent.bit_length() - 12, 0))
     keys.sort()
-    vertices = points.take(keys & 0xFFFFFFFF, axis=0)
-    return Tin(vertices, *_insert_all(vertices))
+    return keys & 0xFFFFFFFF
 
 
 @kernel

@@ -10,7 +10,7 @@
 import numpy as np
 
 from landecho.cloud.coverage import local_spacing
-from landecho.cloud.delaunay import bounds, edges, triangulate
+from landecho.cloud.delaunay import bounds, edges, insertion_order, triangulate
 from landecho.cloud.ground_seeds import WIDEST_OPENING, low_outliers, lowest_grid, lowest_in_cells, on_wide_roofs, seeds
 from landecho.cloud.ground_surface import Surface
 from landecho.cloud.points import Around, Points, rows_within, take
@@ -19,8 +19,7 @@ from landecho.geo.lattice import BLOCK, HIGHEST, TICKS
 from landecho.kernel import kernel
 
 MARGIN = 2 * WIDEST_OPENING * TICKS  # beyond it, only wide roofs are looked for
-_FINAL_MARGIN = 16 * TICKS
-_SIZE = 3 * BLOCK
+_GROWTH_MARGIN, _FINAL_MARGIN = 32 * TICKS, 12 * TICKS
 _ROUNDS = 2
 _LONGEST_LINK = 8.0  # metres
 _LEAST_CONTACT = 0.3
@@ -38,43 +37,69 @@ def find_ground(points: Points, around: Around) -> np.ndarray:
     found = np.zeros(len(points["x"]), bool)
     if len(found) == 0:
         return found
-    corner, outward = np.array([BLOCK, BLOCK, 0], np.int32), np.array([-1, -1, 1, 1])
-    lows = rows_within(around, np.array([-BLOCK, -BLOCK, 2 * BLOCK, 2 * BLOCK])) + corner
-    box = bounds(points["x"], points["y"]) + BLOCK
-    lows = lows[_inside(lows, box + outward * MARGIN) & ~on_wide_roofs(lows, _SIZE)]
-    grid = lowest_grid(lows, TICKS, _SIZE)
+    lows = rows_within(around, np.array([0, 0, 3 * BLOCK - 1, 3 * BLOCK - 1]) - BLOCK)
+    box = bounds(points["x"], points["y"])
+    near = lows[_inside(lows, box, MARGIN)]
+    corner = np.array([*(box[:2] - MARGIN) // TICKS * TICKS, 0], np.int32)
+    lows = near[~on_wide_roofs(near, lows)] - corner
+    box -= np.tile(corner[:2], 2)
+    size = int(box[2:].max()) + MARGIN
+    grid = lowest_grid(lows, TICKS, size)
     kept = grid[grid >= 0]
     lows = lows[kept[~low_outliers(lows, grid)[kept]]]
     if len(lows) == 0:
         return found
 
-    tin = triangulate(lows)
-    lows, (is_ground, heights) = tin.vertices, seeds(tin.vertices)
-    links, drops = _links(lows, heights, edges(tin.corners))
-    for _ in range(_ROUNDS):
-        _win_segments(is_ground, links, drops)
-        known, rest = np.flatnonzero(is_ground), np.flatnonzero(~is_ground)
-        surface = Surface.through(lows[known])
-        is_ground[rest] = surface.fits(lows[rest], np.full(len(rest), 0.3), _SIZE, gap_slack=0.1, depth=np.inf)
-        is_ground[known[surface.odd]] = False
-    _win_segments(is_ground, links, drops)
-    ground = lows[is_ground & _inside(lows, box + outward * _FINAL_MARGIN)]
-    surface = Surface.through(ground[~Surface.through(ground).odd])
-
-    ceilings = np.full((_SIZE // TICKS,) * 2, HIGHEST)
-    ceilings[lows[:, 1] // TICKS, lows[:, 0] // TICKS] = lows[:, 2] + np.int64(_ABOVE_LOWEST)
-    ceilings = ceilings[BLOCK // TICKS :, BLOCK // TICKS :]
-    low = np.flatnonzero(points["z"] <= ceilings[points["y"] // TICKS, points["x"] // TICKS])
+    is_seed, heights = seeds(lows)
+    order = np.flatnonzero(_inside(lows, box, _GROWTH_MARGIN))
+    order = order[insertion_order(lows[order])]
+    ground = _grown(lows[order], is_seed[order], heights[order], size)
+    surface = Surface.through(ground[_inside(ground, box, _FINAL_MARGIN)]).levelled()
+    low, rows = _near_the_lowest(points["x"], points["y"], points["z"], corner, lows, size)
     # Sparse points cannot tell rough ground from low plants, and dense ones can.
-    tolerance = np.clip(0.1 + 0.3 * local_spacing(points["x"], points["y"])[low], 0.15, 0.35)
-    rows = np.column_stack([points[axis].take(low) for axis in "xyz"]) + corner
-    found[low] = surface.fits(rows, tolerance, _SIZE, gap_slack=0.0, depth=0.3)
+    tolerance = np.clip(0.1 + 0.3 * local_spacing(points["x"], points["y"]).take(low), 0.15, 0.35)
+    found[low] = surface.fits(rows, tolerance, size, gap_slack=0.0, depth=0.3)
     return found
 
 
-def _inside(rows: np.ndarray, box: np.ndarray) -> np.ndarray:
-    x, y = rows[:, 0], rows[:, 1]
-    return (x >= box[0]) & (y >= box[1]) & (x <= box[2]) & (y <= box[3])
+def _grown(lows: np.ndarray, is_ground: np.ndarray, heights: np.ndarray, size: int) -> np.ndarray:
+    """The candidates that are ground in the end."""
+    links, drops = _links(lows, heights, edges(triangulate(lows, ordered=True).corners))
+    for _ in range(_ROUNDS):
+        _win_segments(is_ground, links, drops)
+        known, rest = np.flatnonzero(is_ground), np.flatnonzero(~is_ground)
+        surface, tolerance = Surface.through(lows.take(known, axis=0)), np.full(len(rest), 0.3, np.float32)
+        is_ground[rest] = surface.fits(lows.take(rest, axis=0), tolerance, size, gap_slack=0.1, depth=np.inf)
+        is_ground[known[surface.corrections != 0]] = False
+    _win_segments(is_ground, links, drops)
+    return lows[is_ground]
+
+
+@kernel
+def _near_the_lowest(
+    x: np.ndarray, y: np.ndarray, z: np.ndarray, corner: np.ndarray, lows: np.ndarray, size: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The points that could be ground, as positions and as rows counted from `corner`."""
+    ceilings = np.full((size // TICKS + 1, size // TICKS + 1), HIGHEST - _ABOVE_LOWEST, np.int32)
+    for low in range(len(lows)):
+        ceilings[lows[low, 1] // TICKS, lows[low, 0] // TICKS] = lows[low, 2]
+    positions, rows, count = np.empty(len(x), np.intp), np.empty((len(x), 3), np.int32), 0
+    for point in range(len(x)):
+        east, north = np.uint32(x[point] - corner[0]), np.uint32(y[point] - corner[1])
+        positions[count], rows[count, 0], rows[count, 1], rows[count, 2] = point, east, north, z[point]
+        count += z[point] - _ABOVE_LOWEST <= ceilings[north // TICKS, east // TICKS]
+    return positions[:count], rows[:count]
+
+
+@kernel
+def _inside(rows: np.ndarray, box: np.ndarray, margin: int) -> np.ndarray:
+    inside = np.empty(len(rows), np.bool_)
+    west, south, east, north = box[0] - margin, box[1] - margin, box[2] + margin, box[3] + margin
+    for row in range(len(rows)):
+        inside[row] = (
+            (west <= rows[row, 0]) & (rows[row, 0] <= east) & (south <= rows[row, 1]) & (rows[row, 1] <= north)
+        )
+    return inside
 
 
 @kernel

@@ -7,13 +7,13 @@ import numpy as np
 
 from landecho.cloud.segments import join, root
 from landecho.cloud.terrain import bilinear
-from landecho.geo.lattice import HIGHEST, TICKS
+from landecho.geo.lattice import BLOCK, HIGHEST, TICKS
 from landecho.image.gaps import dilated
 from landecho.kernel import kernel
 
 WIDEST_OPENING = 24  # metres of radius
 _SLOPE = 0.15  # what terrain may lose to an opening, per metre of radius
-_TREND_CELL, _TREND_WIDTH = 4, 8  # metres
+_FIRST_CELL, _TREND_CELL, _TREND_WIDTH = 2, 4, 8  # metres
 _ROOF_CELL, _WALL, _SMALLEST_ROOF = 4 * TICKS, 2.5 * TICKS, 40
 _PEER_RADIUS, _PEERS = 8, 8
 
@@ -31,7 +31,7 @@ def lowest_in_cells(x: np.ndarray, y: np.ndarray, z: np.ndarray, cell: int, acro
 
 
 def lowest_grid(points: np.ndarray, cell: int, size: int) -> np.ndarray:
-    return lowest_in_cells(points[:, 0], points[:, 1], points[:, 2], cell, size // cell + 1)
+    return lowest_in_cells(points[:, 0].copy(), points[:, 1].copy(), points[:, 2].copy(), cell, size // cell + 1)
 
 
 @kernel
@@ -55,11 +55,16 @@ def low_outliers(points: np.ndarray, grid: np.ndarray) -> np.ndarray:
     return outliers
 
 
-def on_wide_roofs(points: np.ndarray, size: int) -> np.ndarray:
-    """Which points lie on a surface with walls nearly all round. Such a roof may be too wide for any opening."""
-    grid = lowest_grid(points, _ROOF_CELL, size)
-    levels = np.pad(np.where(grid >= 0, points[grid, 2], np.nan), 2, constant_values=np.nan)
-    return _walled(levels)[points[:, 1] // _ROOF_CELL + 2, points[:, 0] // _ROOF_CELL + 2]
+def on_wide_roofs(points: np.ndarray, around: np.ndarray) -> np.ndarray:
+    """Which points lie on a surface with walls nearly all round. Such a roof may be too wide for any opening.
+
+    Here x and y count from the corner of the middle one of nine blocks, which `around` covers.
+    """
+    grid = lowest_in_cells(
+        around[:, 0] + BLOCK, around[:, 1] + BLOCK, around[:, 2].copy(), _ROOF_CELL, 3 * BLOCK // _ROOF_CELL
+    )
+    levels = np.pad(np.where(grid >= 0, around[grid, 2], np.nan), 2, constant_values=np.nan)
+    return _walled(levels)[(points[:, 1] + BLOCK) // _ROOF_CELL + 2, (points[:, 0] + BLOCK) // _ROOF_CELL + 2]
 
 
 @kernel
@@ -93,25 +98,33 @@ def seeds(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     On a slope, an opening wears a house away so gradually that it passes for terrain, and it cuts into the uphill edge
     of the data. So the first run only gives a smooth trend, and the second works on the heights above it.
     """
-    cells = points[:, :2] // TICKS
-    columns, rows = (cells - cells.min(axis=0) + 1).T
+    grid = lowest_grid(points, _FIRST_CELL * TICKS, int(points[:, :2].max()))
+    coarse = points[grid[grid >= 0]]
+    trend = _trend(points, coarse[_survivors(coarse, coarse[:, 2].copy(), _FIRST_CELL)])
+    heights = np.clip(points[:, 2] - trend, -HIGHEST, HIGHEST).astype(np.int32)
+    return _survivors(points, heights, 1), heights
+
+
+def _survivors(points: np.ndarray, z: np.ndarray, cell: int) -> np.ndarray:
+    """`points` are at most one to a cell of `cell` metres."""
+    columns, rows = (points[:, axis] // (cell * TICKS) for axis in (0, 1))
+    columns, rows = columns - (columns.min() - 1), rows - (rows.min() - 1)
     has_point = np.zeros((rows.max() + 2, columns.max() + 2), bool)
     has_point[rows, columns] = True
-    scanned = dilated(has_point, 2)
-    first = _survive_openings(rows, columns, points[:, 2].copy(), scanned)
-    heights = np.clip(points[:, 2] - _trend(points, first), -HIGHEST, HIGHEST).astype(np.int32)
-    return _survive_openings(rows, columns, heights, scanned), heights
+    return _survive_openings(rows, columns, z, dilated(has_point, 2 // cell), cell)
 
 
 @kernel
-def _survive_openings(rows: np.ndarray, columns: np.ndarray, z: np.ndarray, scanned: np.ndarray) -> np.ndarray:
+def _survive_openings(
+    rows: np.ndarray, columns: np.ndarray, z: np.ndarray, scanned: np.ndarray, cell: int
+) -> np.ndarray:
     """Empty cells take no part, and windows are centred only on what was scanned. The grid's rim is empty."""
     eroded, spare = np.full(scanned.shape, HIGHEST, np.int32), np.full(scanned.shape, HIGHEST, np.int32)
     opened, other = np.full(scanned.shape, HIGHEST, np.int32), np.full(scanned.shape, HIGHEST, np.int32)
     survives, before = np.ones(len(z), np.bool_), z.copy()
     for point in range(len(z)):
         eroded[rows[point], columns[point]] = z[point]
-    for radius in range(1, WIDEST_OPENING + 1):
+    for radius in range(1, WIDEST_OPENING // cell + 1):
         _erode(eroded, spare, radius)
         eroded, spare = spare, eroded
         # Dilation is erosion upside down.
@@ -124,7 +137,7 @@ def _survive_openings(rows: np.ndarray, columns: np.ndarray, z: np.ndarray, scan
             opened, other = other, opened
         for point in range(len(z)):
             after = -opened[rows[point], columns[point]]
-            survives[point] &= before[point] - after <= _SLOPE * TICKS * radius
+            survives[point] &= before[point] - after <= _SLOPE * TICKS * radius * cell
             before[point] = after
     return survives
 
@@ -147,23 +160,32 @@ def _erode(source: np.ndarray, target: np.ndarray, step: int) -> None:
 
 
 def _trend(points: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    """Planes fitted to the chosen points with Gaussian weights, evaluated at all points. In ticks."""
-    metres = points / TICKS
-    places = metres[:, :2] / _TREND_CELL
-    places += 1 - np.floor(places.min(axis=0))
-    (x, y), z = places[chosen].T, metres[chosen, 2]
-    across = int(places.max()) + 2
+    """Planes fitted to the `chosen` rows with Gaussian weights, evaluated at all points. In ticks."""
+    columns, rows = (points[:, axis] / (_TREND_CELL * TICKS) + 1 for axis in (0, 1))
+    (x, y), z = chosen[:, :2].T / (_TREND_CELL * TICKS) + 1, chosen[:, 2] / TICKS
+    across = int(max(columns.max(), rows.max())) + 2
     cells, centres = y.astype(np.intp) * across + x.astype(np.intp), np.arange(across) + 0.5
-    # The floor leaves a plane even far from any chosen point.
-    weights = np.exp(-0.5 * ((centres[:, None] - centres) * _TREND_CELL / _TREND_WIDTH) ** 2) + 1e-12
 
-    def around(values: np.ndarray | None) -> np.ndarray:
-        return weights @ np.bincount(cells, values, across**2).reshape(across, across) @ weights
+    def around(values: np.ndarray) -> np.ndarray:
+        sums = np.bincount(cells, values, across**2).reshape(across, across)
+        # A trace of all points leaves a plane even far from any.
+        return _blurred_columns(_blurred_columns(sums).T.copy()).T + 1e-12 * sums.sum()
 
-    count = around(None)
+    count = around(np.ones(len(x)))
     mean_x, mean_y, mean_z = around(x) / count, around(y) / count, around(z) / count
     xx, yy = around(x * x) / count - mean_x**2 + 0.25, around(y * y) / count - mean_y**2 + 0.25
     xy, xz = around(x * y) / count - mean_x * mean_y, around(x * z) / count - mean_x * mean_z
     yz, determinant = around(y * z) / count - mean_y * mean_z, xx * yy - xy**2
     rise = (yy * xz - xy * yz) * (centres - mean_x) + (xx * yz - xy * xz) * (centres[:, None] - mean_y)
-    return bilinear(mean_z + rise / determinant, places[:, 0].copy(), places[:, 1].copy()) * TICKS
+    return bilinear(mean_z + rise / determinant, columns, rows) * TICKS
+
+
+@kernel
+def _blurred_columns(grid: np.ndarray) -> np.ndarray:
+    blurred, reach = np.zeros(grid.shape), 6 * _TREND_WIDTH // _TREND_CELL
+    for row in range(len(grid)):
+        for other in range(max(row - reach, 0), min(row + reach + 1, len(grid))):
+            weight = np.exp(-0.5 * ((row - other) * _TREND_CELL / _TREND_WIDTH) ** 2)
+            for column in range(grid.shape[1]):
+                blurred[row, column] += weight * grid[other, column]
+    return blurred

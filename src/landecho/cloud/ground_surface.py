@@ -16,13 +16,19 @@ _STEEPEST = 2.0
 class Surface(NamedTuple):
     tin: Tin
     gradients: np.ndarray
-    odd: np.ndarray  # the vertices that are spikes or pits
+    corrections: np.ndarray  # metres from each spike or pit to the plane of its neighbours, and 0 for other vertices
 
     @classmethod
     def through(cls, points: np.ndarray) -> "Surface":
         """`points` come in the order of an earlier TIN's vertices, and keep it."""
         tin = triangulate(points, ordered=True)
         return cls(tin, *_tangents(tin.vertices, edges(tin.corners)))
+
+    def levelled(self) -> "Surface":
+        """With spikes and pits moved onto the plane of their neighbours."""
+        vertices = self.tin.vertices.copy()
+        vertices[:, 2] += np.rint(self.corrections * TICKS).astype(np.int32)
+        return self._replace(tin=self.tin._replace(vertices=vertices))
 
     def fits(
         self, points: np.ndarray, tolerance: np.ndarray, size: int, *, gap_slack: float, depth: float
@@ -42,7 +48,7 @@ class Surface(NamedTuple):
 @kernel
 def _tangents(vertices: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Planes through each vertex and its neighbours, reweighted so that those across a wall count for little."""
-    gradients, tallies = np.zeros((len(vertices), 2)), np.zeros((len(vertices), 3), np.int32)
+    gradients, tallies = np.zeros((len(vertices), 2)), np.zeros((len(vertices), 4))
     for fitting in range(3):
         sums = np.zeros((len(vertices), 5))
         for edge in range(len(pairs)):
@@ -56,6 +62,7 @@ def _tangents(vertices: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray, np.n
                     tallies[end, 0] += 1
                     tallies[end, 1] += sign * off < -0.2 - 0.1 * length
                     tallies[end, 2] += sign * dz > 0.5 + 0.2 * length
+                    tallies[end, 3] += sign * off
                     continue
                 weight = spread**2 / ((length**2 + 1) * (spread**2 + off**2))
                 sums[end, 0] += weight * dx * dx
@@ -67,11 +74,12 @@ def _tangents(vertices: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray, np.n
             xx, yy, xy = sums[vertex, 0] + 0.02, sums[vertex, 1] + 0.02, sums[vertex, 2]
             xz, yz, scale = sums[vertex, 3], sums[vertex, 4], 1 / (xx * yy - xy * xy)
             gradients[vertex, 0], gradients[vertex, 1] = (yy * xz - xy * yz) * scale, (xx * yz - xy * xz) * scale
-    odd = np.empty(len(vertices), np.bool_)
+    corrections = np.zeros(len(vertices))
     for vertex in range(len(vertices)):
         neighbours = tallies[vertex, 0]
-        odd[vertex] = tallies[vertex, 1] > 0.7 * neighbours or tallies[vertex, 2] == neighbours > 0
-    return gradients, odd
+        if tallies[vertex, 1] > 0.7 * neighbours or tallies[vertex, 2] == neighbours > 0:
+            corrections[vertex] = tallies[vertex, 3] / neighbours
+    return gradients, corrections
 
 
 @kernel

@@ -34,20 +34,32 @@ def find_noise(x: np.ndarray, y: np.ndarray, z: np.ndarray, count: int) -> np.nd
 
 
 @kernel
+def _has_companions(
+    x: np.ndarray, y: np.ndarray, z: np.ndarray, point: int, reach: int, radius: float, wide: float, depth: float
+) -> bool:
+    """A quick look at the points next in order, in single precision. It errs on the side of saying no."""
+    here, near, low, sure = np.uint64(point), np.int32(0), np.int32(0), np.float32(0.999)
+    first = np.uint64(max(min(point - reach, len(x) - 2 * reach), 0))
+    for other in range(first, min(first + np.uint64(2 * reach), np.uint64(len(x)))):
+        east, north = np.float32(np.int32(x[other] - x[here])), np.float32(np.int32(y[other] - y[here]))
+        flat, up = east * east + north * north, np.float32(np.int32(z[other] - z[here]))
+        near = np.int32(near + (flat + up * up < sure * radius * radius))
+        low = np.int32(low + ((flat < sure * wide * wide) & (up < sure * np.float32(depth))))
+    return bool(min(near, low) > _COMPANIONS)
+
+
+@kernel
 def _classify(
     x: np.ndarray, y: np.ndarray, z: np.ndarray, radii: np.ndarray, starts: np.ndarray, cell: int, across: int
 ) -> np.ndarray:
     """Points come sorted by cell. Most find companions among the next few in that order, and need no search."""
     suspects = np.zeros(len(x), np.uint8)
     for point in range(len(x)):
-        radius, near, low = float(radii[point]), 0, 0
-        wide, depth = max(radius, _LEAST_PIT_RADIUS), max(radius / 4, _LEAST_PIT_DEPTH)
-        first = max(point - 4, 0)
-        for other in range(first, min(first + 9, len(x))):
-            flat, up = float(x[other] - x[point]) ** 2 + float(y[other] - y[point]) ** 2, float(z[other] - z[point])
-            near += flat + up * up <= radius**2
-            low += (flat <= wide**2) & (up < depth)
-        if min(near, low) > _COMPANIONS:
+        radius = radii[point]
+        wide, depth = max(radius, np.float32(_LEAST_PIT_RADIUS)), max(radius / 4, np.float32(_LEAST_PIT_DEPTH))
+        if _has_companions(x, y, z, point, 8, radius, wide, depth) or _has_companions(
+            x, y, z, point, 48, radius, wide, depth
+        ):
             continue
         near = low = below = total = 0
         reach, home = int(wide // cell) + 1, y[point] // cell

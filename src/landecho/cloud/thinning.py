@@ -24,8 +24,9 @@ def thin_evenly(points: np.ndarray, spacing: int, *, flat: bool) -> np.ndarray:
 @kernel
 def _slot(table: np.ndarray, cubes: np.ndarray, i: int, j: int, k: int) -> int:
     """Where a cube is in the hash table, or would be. Entries are cube numbers plus one."""
-    mixed = ((i & 0xFFFFF) * 73_856_093) ^ ((j & 0xFFFFF) * 19_349_663) ^ ((k & 0xFFFFF) * 83_492_791)
-    slot = (mixed ^ (mixed >> 17)) & (len(table) - 1)
+    # Cubes near each other get slots near each other, which spares most waits for memory.
+    mixed = ((i >> 2 & 0xFFFFF) * 73_856_093) ^ ((j >> 2 & 0xFFFFF) * 19_349_663) ^ ((k >> 2 & 0xFFFFF) * 83_492_791)
+    slot = ((mixed ^ (mixed >> 17)) + 21 * (i & 3) + 5 * (j & 3) + (k & 3)) & (len(table) - 1)
     while table[slot] and (cubes[table[slot] - 1, 0], cubes[table[slot] - 1, 1], cubes[table[slot] - 1, 2]) != (
         i,
         j,
@@ -38,7 +39,7 @@ def _slot(table: np.ndarray, cubes: np.ndarray, i: int, j: int, k: int) -> int:
 @kernel
 def _cubes(points: np.ndarray, spacing: int, solid: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     size = 2
-    while size < 2 * len(points):
+    while size < 3 * len(points):
         size *= 2
     table, cubes, count = np.zeros(size, np.int32), np.empty((len(points), 3), np.int64), 0
     cube_of = np.empty(len(points), np.int32)
@@ -51,6 +52,11 @@ def _cubes(points: np.ndarray, spacing: int, solid: bool) -> tuple[np.ndarray, n
             table[slot] = count
         cube_of[point] = table[slot] - 1
     return cube_of, cubes[:count], table
+
+
+@kernel
+def _colour(i: int, j: int, k: int) -> int:
+    return (i & 1) + 2 * (j & 1) + 4 * (k & 1)
 
 
 @kernel
@@ -69,10 +75,11 @@ def _pick(
     for colour in range(8):
         for cube in range(len(cubes)):
             i, j, k = cubes[cube, 0], cubes[cube, 1], cubes[cube, 2]
-            if (i & 1) + 2 * (j & 1) + 4 * (k & 1) != colour:
+            if _colour(i, j, k) != colour:
                 continue
             for near in range(27 if solid else 9):
-                other = table[_slot(table, cubes, i + near % 3 - 1, j + near // 3 % 3 - 1, k + (near // 9 - 1) * solid)]
+                a, b, c = i + near % 3 - 1, j + near // 3 % 3 - 1, k + (near // 9 - 1) * solid
+                other = table[_slot(table, cubes, a, b, c)] if _colour(a, b, c) < colour else 0
                 keeper = latest[other - 1] if other else -1
                 while keeper >= 0:
                     _cover(points, free, starts[cube], starts[cube + 1], keeper, spacing, solid)
