@@ -93,3 +93,17 @@ def plain_forest(heights, floor=0.2, ceiling=120):
 
 def centres(*pairs):
     return pd.DataFrame(np.array(pairs, float) + np.array([WEST, SOUTH]), columns=["x", "y"])
+
+
+def wall(step=0.02, bearing=0):
+    """6 m by 3 m, 5 m north of a scanner at the origin, or turned about it by `bearing` degrees.
+
+    Its upper left corner is bright, and stands 0.2 m out.
+    """
+    along, up = (axis.ravel() for axis in np.meshgrid(np.arange(-3, 3, step), np.arange(0, 3, step)))
+    along, up = along + step / 2, up + step / 2
+    corner = (along < -1) & (up > 2)
+    away = 5 - 0.2 * corner + np.random.default_rng(0).normal(0, 0.002, len(up))
+    sine, cosine = np.sin(np.radians(bearing)), np.cos(np.radians(bearing))
+    position = {"x": along * cosine + away * sine, "y": away * cosine - along * sine, "z": up}
+    return pd.DataFrame(position | {"intensity": np.where(corner, 900, 100)}).round(4)

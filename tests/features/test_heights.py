@@ -138,3 +138,13 @@ def test_nodata_in_a_dtm_gives_no_height(tmp_path, capsys, nodata, hole):
 def test_a_dtm_elsewhere_is_refused_with_both_extents(tmp_path):
     with pytest.raises(LandechoError, match=r"x 511900 to 512100.*misses the clouds \(x 513000"):
         heights(scene(1000, 0, 1020, 20), dtm=write_dtm(tmp_path / "dtm.tif"))
+
+
+def test_a_dtm_on_another_datum_is_noticed(tmp_path):
+    points, options = (
+        scene(ground=slope),
+        {"zones": centres((0, 0)), "radius": 9, "dtm": write_dtm(tmp_path / "dtm.tif")},
+    )
+    for lift, noticed in [(0, False), (40, True)]:
+        notes = landecho.metrics(points.assign(z=points["z"] + lift), **options).attrs["notes"]
+        assert any("vertical datum" in note for note in notes) == noticed

@@ -149,3 +149,8 @@ def test_noise_withheld_and_overlap_are_left_out_and_counted(tmp_path, points, p
     assert count(path) == 500
     summary = landecho.metrics(path, cell=10, drop_overlap=True, output=tmp_path / "out.tif")
     assert summary["left_out"] == {"noise": 300, "overlap": 100, "no_height": 0, "above_ceiling": 0}
+
+
+def test_web_mercator_is_refused_where_it_stretches_lengths(tmp_path, points):
+    with pytest.raises(LandechoError, match=r"1.60 times too long"):
+        opened(write(tmp_path / "a.laz", points, "EPSG:3857"))

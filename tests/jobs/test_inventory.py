@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import rasterio
 import shapely
+from scenes import scene
 
 import landecho
 from landecho import LandechoError
@@ -168,3 +169,31 @@ def test_the_main_job_on_real_data(data, tmp_path):
     assert found.map.cell == 20
     assert found.stands["mean_height"].between(0.2, 2.4).all()
     assert (found.stands["covered"] > 0.95).all()
+
+
+def test_bare_ground_gets_no_stems(simulated):
+    bare = scene(88_000, 44_000, 88_400, 44_400, density=0.5).assign(z=200, classification=2)
+    options = {"survey": bare, "stands": simulated / "stands.gpkg", "target": "stems,height"}
+    found = run(simulated, per_hectare="stems", **options)
+    assert (found.stands[["stems", "stems_total"]] == 0).all(axis=None)
+    assert (found.stands["height"] <= found.plots["height"].min()).all()
+    assert (found.stands["extrapolated"] > 0.99).all()
+
+
+def test_totals_are_values_per_hectare_times_area(simulated):
+    found = run(simulated, target="volume", per_hectare="volume", stands=simulated / "stands.gpkg").stands
+    np.testing.assert_allclose(found["volume_total"], found["volume"] * found["area_ha"])
+
+
+def test_overwriting_drops_earlier_stands_but_not_the_users_own(simulated, tmp_path):
+    (tmp_path / "stands.gpkg").write_text("mine")
+    run(simulated, output=tmp_path, overwrite=True)
+    assert (tmp_path / "stands.gpkg").read_text() == "mine"
+    run(simulated, stands=simulated / "stands.gpkg", output=tmp_path / "out")
+    run(simulated, output=tmp_path / "out", overwrite=True)
+    assert not (tmp_path / "out/stands.gpkg").exists()
+
+
+def test_elevations_passed_off_as_heights_are_named(simulated):
+    with pytest.raises(LandechoError, match="over 120 m above the ground"):
+        run(simulated, normalized=True)

@@ -86,23 +86,30 @@ def _insertion_keys(points: np.ndarray, west: int, south: int, shift: int) -> np
 
 
 @kernel
+def at(triples: np.ndarray, row: int, column: int) -> int:
+    """`triples[row, column]` without handling negative indices and row lengths, which costs a tenth of the time."""
+    return triples.flat[np.uint64(row) * np.uint64(3) + np.uint64(column)]  # type: ignore[call-overload]
+
+
+@kernel
 def side(vertices: np.ndarray, a: int, b: int, x: int, y: int) -> int:
     """Twice the area of the triangle a, b, (x, y): positive where the point lies left of the line from a to b."""
-    return (vertices[a, 0] - x) * (vertices[b, 1] - y) - (vertices[a, 1] - y) * (vertices[b, 0] - x)
+    return (at(vertices, a, 0) - x) * (at(vertices, b, 1) - y) - (at(vertices, a, 1) - y) * (at(vertices, b, 0) - x)
 
 
 @kernel
 def _step(vertices: np.ndarray, corners: np.ndarray, neighbours: np.ndarray, triangle: int, x: int, y: int) -> int:
     """The next triangle on the way to (x, y), or the same one if it holds the point or lies outside."""
-    a, b, c = corners[triangle, 0], corners[triangle, 1], corners[triangle, 2]
+    a, b, c = at(corners, triangle, 0), at(corners, triangle, 1), at(corners, triangle, 2)
+    inner, c = c != OUTSIDE, max(c, 0)
     across_a, across_b = side(vertices, b, c, x, y), side(vertices, c, a, x, y)
-    moves = ((across_a | across_b | side(vertices, a, b, x, y)) < 0) & (c != OUTSIDE)
-    return triangle + moves * (neighbours[triangle, (across_a >= 0) * (1 + (across_b >= 0))] - triangle)
+    moves = ((across_a | across_b | side(vertices, a, b, x, y)) < 0) & inner
+    return triangle + moves * (at(neighbours, triangle, (across_a >= 0) * (1 + (across_b >= 0))) - triangle)
 
 
 @kernel
 def _inner(corners: np.ndarray, neighbours: np.ndarray, triangle: int) -> int:
-    return neighbours[triangle, 2] if corners[triangle, 2] == OUTSIDE else triangle
+    return at(neighbours, triangle, 2) if at(corners, triangle, 2) == OUTSIDE else triangle
 
 
 @kernel
@@ -153,11 +160,11 @@ def locate(
 @kernel
 def _in_circle(vertices: np.ndarray, a: int, b: int, c: int, x: int, y: int) -> bool:
     """Whether (x, y) lies in the circle through a, b and c, or, for an outside triangle, beyond or on its hull edge."""
-    ax, ay, bx, by = vertices[a, 0] - x, vertices[a, 1] - y, vertices[b, 0] - x, vertices[b, 1] - y
+    ax, ay, bx, by = at(vertices, a, 0) - x, at(vertices, a, 1) - y, at(vertices, b, 0) - x, at(vertices, b, 1) - y
     across_c = ax * by - ay * bx
     if c == OUTSIDE:
         return across_c > 0 or (across_c == 0 and ax * bx + ay * by < 0)
-    cx, cy = vertices[c, 0] - x, vertices[c, 1] - y
+    cx, cy = at(vertices, c, 0) - x, at(vertices, c, 1) - y
     across_a, across_b = bx * cy - by * cx, cx * ay - cy * ax
     lift_a, lift_b, lift_c = ax * ax + ay * ay, bx * bx + by * by, cx * cx + cy * cy
     rough = float(lift_a) * across_a + float(lift_b) * across_b + float(lift_c) * across_c
@@ -209,13 +216,13 @@ def _insert_all(vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     starting, ending = np.empty(len(vertices) + 1, np.int32), np.empty(len(vertices) + 1, np.int32)
 
     for vertex in range(1, len(vertices)):
-        x, y = vertices[vertex, 0], vertices[vertex, 1]
+        x, y = at(vertices, vertex, 0), at(vertices, vertex, 1)
         triangle = _walk(vertices, corners, neighbours, triangle, x, y)
         repeated = False
         for k in range(3):
-            corner = corners[triangle, k]
-            if corner != OUTSIDE and vertices[corner, 0] == x and vertices[corner, 1] == y:
-                vertices[corner, 2], repeated = min(vertices[corner, 2], vertices[vertex, 2]), True
+            corner = at(corners, triangle, k)
+            if corner != OUTSIDE and at(vertices, corner, 0) == x and at(vertices, corner, 1) == y:
+                vertices[corner, 2], repeated = min(at(vertices, corner, 2), at(vertices, vertex, 2)), True
         if repeated:
             continue
 
@@ -224,14 +231,14 @@ def _insert_all(vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             inner = cavity[visited]
             visited += 1
             for k in range(3):
-                outer = neighbours[inner, k]
+                outer = at(neighbours, inner, k)
                 if cleared_for[outer] == vertex:
                     continue
-                if _in_circle(vertices, corners[outer, 0], corners[outer, 1], corners[outer, 2], x, y):
+                if _in_circle(vertices, at(corners, outer, 0), at(corners, outer, 1), at(corners, outer, 2), x, y):
                     cavity[cleared], cleared_for[outer] = outer, vertex
                     cleared += 1
                 else:
-                    rim[edges, 0], rim[edges, 1] = corners[inner, (k + 1) % 3], corners[inner, (k + 2) % 3]
+                    rim[edges, 0], rim[edges, 1] = at(corners, inner, (k + 1) % 3), at(corners, inner, (k + 2) % 3)
                     rim[edges, 2] = outer
                     edges += 1
 

@@ -26,10 +26,10 @@ _LEAST_CONTACT = 0.3
 _ABOVE_LOWEST = 3 * TICKS  # no point this far above its cell's candidate needs a test
 
 
-def candidates(points: Points) -> Points:
-    """All that the filter needs of the last returns in and around a block. It can be taken from any part of them."""
-    grid = lowest_in_cells(points["x"], points["y"], points["z"], TICKS, BLOCK // TICKS)
-    return take(points, grid[grid >= 0])
+def candidates(points: Points, last: np.ndarray) -> Points:
+    """All that the filter needs of the `last` returns in and around a block. It can be taken from any part of them."""
+    grid = lowest_in_cells(points["x"], points["y"], np.where(last, points["z"], HIGHEST), TICKS, BLOCK // TICKS)
+    return take({axis: points[axis] for axis in "xyz"}, grid[(grid >= 0) & last[grid]])
 
 
 def find_ground(points: Points, around: Around) -> np.ndarray:
@@ -39,22 +39,22 @@ def find_ground(points: Points, around: Around) -> np.ndarray:
         return found
     lows = rows_within(around, np.array([0, 0, 3 * BLOCK - 1, 3 * BLOCK - 1]) - BLOCK)
     box = bounds(points["x"], points["y"])
-    near = lows[_inside(lows, box, MARGIN)]
+    near = lows.compress(_inside(lows, box, MARGIN), axis=0)
     corner = np.array([*(box[:2] - MARGIN) // TICKS * TICKS, 0], np.int32)
-    lows = near[~on_wide_roofs(near, lows)] - corner
+    lows = near.compress(~on_wide_roofs(near, lows), axis=0) - corner
     box -= np.tile(corner[:2], 2)
     size = int(box[2:].max()) + MARGIN
     grid = lowest_grid(lows, TICKS, size)
     kept = grid[grid >= 0]
-    lows = lows[kept[~low_outliers(lows, grid)[kept]]]
+    lows = lows.take(kept[~low_outliers(lows, grid)[kept]], axis=0)
     if len(lows) == 0:
         return found
 
     is_seed, heights = seeds(lows)
     order = np.flatnonzero(_inside(lows, box, _GROWTH_MARGIN))
-    order = order[insertion_order(lows[order])]
-    ground = _grown(lows[order], is_seed[order], heights[order], size)
-    surface = Surface.through(ground[_inside(ground, box, _FINAL_MARGIN)]).levelled()
+    order = order[insertion_order(lows.take(order, axis=0))]
+    ground = _grown(lows.take(order, axis=0), is_seed[order], heights[order], size)
+    surface = Surface.through(ground.compress(_inside(ground, box, _FINAL_MARGIN), axis=0)).levelled()
     low, rows = _near_the_lowest(points["x"], points["y"], points["z"], corner, lows, size)
     # Sparse points cannot tell rough ground from low plants, and dense ones can.
     tolerance = np.clip(0.1 + 0.3 * local_spacing(points["x"], points["y"]).take(low), 0.15, 0.35)
@@ -72,7 +72,7 @@ def _grown(lows: np.ndarray, is_ground: np.ndarray, heights: np.ndarray, size: i
         is_ground[rest] = surface.fits(lows.take(rest, axis=0), tolerance, size, gap_slack=0.1, depth=np.inf)
         is_ground[known[surface.corrections != 0]] = False
     _win_segments(is_ground, links, drops)
-    return lows[is_ground]
+    return lows.compress(is_ground, axis=0)
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 from landecho.cloud.segments import join, root
 from landecho.cloud.terrain import bilinear
 from landecho.geo.lattice import BLOCK, HIGHEST, TICKS
-from landecho.image.gaps import dilated
+from landecho.image.gaps import closed, dilated
 from landecho.kernel import kernel
 
 WIDEST_OPENING = 24  # metres of radius
@@ -50,9 +50,28 @@ def low_outliers(points: np.ndarray, grid: np.ndarray) -> np.ndarray:
                         peers += points[grid[j, i], 2] - points[point, 2] < (1 + 0.3 * distance) * TICKS
                 if peers >= _PEERS:
                     break
-            if peers < min(_PEERS, others / 20):
-                outliers[point] = True
+            if peers < min(_PEERS, others / 10):
+                outliers[point] = not _under_a_canopy(points, grid, row, column)
     return outliers
+
+
+@kernel
+def _under_a_canopy(points: np.ndarray, grid: np.ndarray, row: int, column: int) -> bool:
+    """Whether a lone low point is one of the few to reach a forest's floor: all is rough, and others are as low."""
+    reach, z = 3 * _PEER_RADIUS, points[grid[row, column], 2]
+    peers = pairs = level_pairs = 0
+    for j in range(max(row - reach, 0), min(row + reach + 1, len(grid))):
+        before = -1
+        for i in range(max(column - reach, 0), min(column + reach + 1, len(grid))):
+            if grid[j, i] < 0:
+                continue
+            other, distance = points[grid[j, i], 2], np.sqrt((j - row) ** 2 + (i - column) ** 2)
+            peers += distance > _PEER_RADIUS / 2 and abs(other - z) < (1 + 0.3 * distance) * TICKS
+            if before >= 0 and distance <= 1.5 * _PEER_RADIUS:
+                pairs += 1
+                level_pairs += abs(other - points[grid[j, before], 2]) < 0.3 * (i - before) * TICKS
+            before = i
+    return peers >= _PEERS / 2 and level_pairs < 0.4 * pairs
 
 
 def on_wide_roofs(points: np.ndarray, around: np.ndarray) -> np.ndarray:
@@ -64,6 +83,8 @@ def on_wide_roofs(points: np.ndarray, around: np.ndarray) -> np.ndarray:
         around[:, 0] + BLOCK, around[:, 1] + BLOCK, around[:, 2].copy(), _ROOF_CELL, 3 * BLOCK // _ROOF_CELL
     )
     levels = np.pad(np.where(grid >= 0, around[grid, 2], np.nan), 2, constant_values=np.nan)
+    small_gaps = np.isnan(levels) & closed(~np.isnan(levels), 1)
+    levels[small_gaps] = dilated(levels, 1, np.fmin)[small_gaps]
     return _walled(levels)[(points[:, 1] + BLOCK) // _ROOF_CELL + 2, (points[:, 0] + BLOCK) // _ROOF_CELL + 2]
 
 

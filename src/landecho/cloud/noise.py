@@ -10,7 +10,7 @@ MARGIN = 24 * TICKS  # a multiple of the tiles that spacing is measured in
 LOW, HIGH = 7, 18
 _SPACINGS, _LARGEST_RADIUS = 10, 16 * TICKS
 _COMPANIONS = 3  # a point with this many near it is not isolated
-_PEERS = 4
+_FEWEST_PEERS, _MOST_PEERS = 4, 40
 _LEAST_PIT_RADIUS, _LEAST_PIT_DEPTH = 5 * TICKS, 1 * TICKS
 
 
@@ -18,7 +18,7 @@ def find_noise(x: np.ndarray, y: np.ndarray, z: np.ndarray, count: int) -> np.nd
     """`LOW`, `HIGH` or 0 for the first `count` points. The rest are their margin. No x or y is negative.
 
     A point is noise if it is nearly alone within ten spacings, or nearly alone at the bottom of its surroundings,
-    unless other such points lie level with it: those are a thinly scanned surface, such as the ground under a canopy.
+    unless a few others lie level with it: those are a thinly scanned surface, such as the ground under a canopy.
     """
     if count == 0:
         return np.zeros(0, np.uint8)
@@ -53,7 +53,7 @@ def _classify(
     x: np.ndarray, y: np.ndarray, z: np.ndarray, radii: np.ndarray, starts: np.ndarray, cell: int, across: int
 ) -> np.ndarray:
     """Points come sorted by cell. Most find companions among the next few in that order, and need no search."""
-    suspects = np.zeros(len(x), np.uint8)
+    codes = np.zeros(len(x), np.uint8)
     for point in range(len(x)):
         radius = radii[point]
         wide, depth = max(radius, np.float32(_LEAST_PIT_RADIUS)), max(radius / 4, np.float32(_LEAST_PIT_DEPTH))
@@ -76,36 +76,22 @@ def _classify(
                 total += flat <= wide**2
             if min(near, low) > _COMPANIONS:
                 break
-        if near <= _COMPANIONS or (low <= _COMPANIONS and total > 10 * _COMPANIONS):
-            suspects[point] = HIGH if 2 * below >= total - 1 else LOW
-    return _without_peers(x, y, z, radii, starts, cell, across, suspects)
+        isolated = near <= _COMPANIONS or (low <= _COMPANIONS and total > 10 * _COMPANIONS)
+        if isolated and not _on_a_thin_surface(x, y, z, point, radius, starts, cell, across):
+            codes[point] = HIGH if 2 * below >= total - 1 else LOW
+    return codes
 
 
 @kernel
-def _without_peers(
-    x: np.ndarray,
-    y: np.ndarray,
-    z: np.ndarray,
-    radii: np.ndarray,
-    starts: np.ndarray,
-    cell: int,
-    across: int,
-    suspects: np.ndarray,
-) -> np.ndarray:
-    codes, found, count = suspects.copy(), np.empty(len(x), np.int32), 0
-    before = np.empty(len(x) + 1, np.int32)  # how many suspects precede each point
-    for point in range(len(x)):
-        before[point], found[count] = count, point
-        count += suspects[point] > 0
-    before[len(x)] = count
-    for point in found[:count]:
-        wide, peers = min(3 * radii[point], _LARGEST_RADIUS), 0
-        reach, home = int(wide // cell) + 1, y[point] // cell
-        west, east = max(x[point] // cell - reach, 0), min(x[point] // cell + reach + 1, across)
-        for row in range(max(home - reach, 0), min(home + reach + 1, across)):
-            for other in found[before[starts[row * across + west]] : before[starts[row * across + east]]]:
-                flat = np.sqrt(float(x[other] - x[point]) ** 2 + float(y[other] - y[point]) ** 2)
-                peers += (wide / 3 < flat <= wide) & (abs(z[other] - z[point]) < flat / 4)
-        if peers >= _PEERS:
-            codes[point] = 0
-    return codes
+def _on_a_thin_surface(
+    x: np.ndarray, y: np.ndarray, z: np.ndarray, point: int, radius: float, starts: np.ndarray, cell: int, across: int
+) -> bool:
+    """Whether a few points lie level with this one, farther out. Many would be a wall or a slope beside it."""
+    wide, peers = min(3 * radius, _LARGEST_RADIUS), 0
+    reach, home = int(wide // cell) + 1, y[point] // cell
+    west, east = max(x[point] // cell - reach, 0), min(x[point] // cell + reach + 1, across)
+    for row in range(max(home - reach, 0), min(home + reach + 1, across)):
+        for other in range(starts[row * across + west], starts[row * across + east]):
+            flat = np.sqrt(float(x[other] - x[point]) ** 2 + float(y[other] - y[point]) ** 2)
+            peers += (wide / 3 < flat <= wide) & (abs(z[other] - z[point]) < flat / 4)
+    return _FEWEST_PEERS <= peers <= _MOST_PEERS

@@ -56,7 +56,7 @@ class Run:
 
     def store(self) -> Store:
         """Room for points that wait. The rest of the budget goes to libraries and to the tasks at work."""
-        return Store(self.scratch("waiting"), self.memory / 4)
+        return Store(self.scratch("waiting"), self.memory / 3)
 
     def results(self) -> Results:
         """On disk beside an output. Without one they are returned, and must outlive the run."""

@@ -66,11 +66,11 @@ class FindGround:
     margin = ground.MARGIN
 
     def share(self, points: Points) -> Points:
-        return ground.candidates(self._last_returns(points)[0])
+        return ground.candidates(points, self._could_be_ground(points))
 
     def apply(self, block: Block) -> tuple[Points, Counts]:
         points = concatenate(block.pieces)
-        last, positions = self._last_returns(points)
+        last, positions = _coordinates(points, self._could_be_ground(points))
         given = points["classification"]
         found = positions[ground.find_ground(last, block.around)]
         found = found[given[found] != WATER]
@@ -83,8 +83,8 @@ class FindGround:
         return points | {"classification": classification}, counts
 
     @staticmethod
-    def _last_returns(points: Points) -> tuple[Points, np.ndarray]:
-        return _coordinates(points, chosen_returns(points, "last") & ~is_left_out(points))
+    def _could_be_ground(points: Points) -> np.ndarray:
+        return chosen_returns(points, "last") & ~is_left_out(points)
 
 
 @dataclass(frozen=True)

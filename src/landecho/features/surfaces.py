@@ -14,7 +14,7 @@ from landecho.features.layers import COUNT, LENGTHS, Layer
 from landecho.geo.grid import Grid
 from landecho.geo.lattice import TICKS
 from landecho.geo.rows import Rows
-from landecho.image.gaps import closed, point_spacing, with_gaps_filled, without_pits
+from landecho.image.gaps import closed, dilated, point_spacing, with_gaps_filled, without_pits
 
 _MOST_STEPS, _WIDEST_PIT = 24, 16  # cells
 _HALO = 2 * _MOST_STEPS + 2 * _WIDEST_PIT
@@ -55,7 +55,6 @@ def _finish_window(
     spacing = point_spacing(counts)
     # Gaps up to about six point spacings are the scan pattern's doing. Anything wider is a real void.
     steps = min(ceil(3 * spacing), _MOST_STEPS)
-    pit_width = min(int(max(_PIT_WIDTH / cell, 2 * spacing)), _WIDEST_PIT)
     scanned, values = closed(counts > 0, steps), {}
     for name, quantity, statistic in layers:
         if quantity == COUNT:
@@ -68,9 +67,7 @@ def _finish_window(
             grid = grids.get((quantity, statistic), np.full(counts.shape, np.nan))
         grid = grid / TICKS if quantity in LENGTHS else grid
         if name == "chm":
-            # A pit must go before it is smeared into the gaps beside it, and again once those have a rim.
-            grid = with_gaps_filled(without_pits(np.maximum(grid, 0), pit_width, _PIT_DEPTH), steps)
-            values[name] = without_pits(grid, pit_width, _PIT_DEPTH)
+            values[name] = _canopy(np.maximum(grid, 0), spacing, steps, cell)
         else:
             values[name] = np.where(scanned, with_gaps_filled(grid, steps), np.nan)
 
@@ -79,6 +76,15 @@ def _finish_window(
     rows, columns = np.nonzero(scanned[core])
     ids = Grid.ids(columns + start[1] + low[1], rows + start[0] + low[0])
     return window, Rows(ids, {name: grid[core][scanned[core]].astype(np.float32) for name, grid in values.items()})
+
+
+def _canopy(heights: np.ndarray, spacing: float, steps: int, cell: float) -> np.ndarray:
+    width = min(int(max(_PIT_WIDTH / cell, 2 * spacing)), _WIDEST_PIT)
+    if spacing > 0.5:
+        # With many empty cells, a pit must go before it is smeared into those beside it.
+        solid = np.where(np.isnan(heights), dilated(heights, min(ceil(spacing), _WIDEST_PIT), np.fmax), heights)
+        heights = np.where(np.isnan(heights), np.nan, without_pits(solid, width, _PIT_DEPTH))
+    return without_pits(with_gaps_filled(heights, steps), width, _PIT_DEPTH)
 
 
 def _merged(

@@ -1,5 +1,6 @@
 """Reading and rewriting one LAS, LAZ or COPC file."""
 
+import io
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
@@ -22,6 +23,7 @@ LAZ_CHUNK = 50_000  # points that one thread decodes at a time
 _ALWAYS_DECODED = Layers.XY_RETURNS_CHANNEL | Layers.Z | Layers.CLASSIFICATION | Layers.FLAGS
 
 _BASIC_FIELDS = frozenset({"return_number", "number_of_returns", "classification", "withheld", "overlap"})
+_EXTRA_BYTES = b"LASF_Spec".ljust(16, b"\0") + b"\x04\0"
 _POINTWISE = b"\x01"  # the oldest LAZ, which only laszip reads
 
 
@@ -92,8 +94,7 @@ class CloudFile:
         """A copy that is free to change."""
         if self.header is not None:
             return deepcopy(self.header)
-        with _reading(self.path), laspy.open(self.path) as reader:
-            return reader.header
+        return _read_header(self.path)
 
 
 def _layers(fields: Collection[str] | None) -> Layers:
@@ -104,6 +105,16 @@ def _layers(fields: Collection[str] | None) -> Layers:
 
 def describe(path: Path, relative: Path, header: laspy.LasHeader) -> CloudFile:
     laszip = header.vlrs.get("LasZipVlr") if header.are_points_compressed else []
+    # laspy reads the extra bytes' marks for missing values, but does not pass them on.
+    marks = {
+        each.format_name(): each.no_data
+        for vlr in header.vlrs.get("ExtraBytesVlr")
+        for each in vlr.extra_bytes_structs
+        if each.data_type
+    }
+    point_format = deepcopy(header.point_format) if marks else header.point_format
+    for position, each in enumerate(point_format.dimensions if marks else ()):
+        point_format.dimensions[position] = each._replace(no_data=marks.get(each.name))
     return CloudFile(
         path,
         relative,
@@ -113,16 +124,29 @@ def describe(path: Path, relative: Path, header: laspy.LasHeader) -> CloudFile:
         scales=header.scales,
         offsets=header.offsets,
         stated=stated_crs(header),
-        point_format=header.point_format,
+        point_format=point_format,
         start=header.offset_to_point_data,
         compression=bytes(laszip[0].record_data) if laszip else b"",
     )
 
 
+def _read_header(path: Path) -> laspy.LasHeader:
+    with _reading(path), path.open("rb") as stream:
+        try:
+            return laspy.LasHeader.read_from(stream, read_evlrs=True)
+        except laspy.LaspyException:
+            # With a wrong description of the extra bytes hidden, they are still carried along, unnamed.
+            stream.seek(0)
+            start = stream.read(2**20).replace(_EXTRA_BYTES, _EXTRA_BYTES.replace(b"Spec", b"Hide"))
+            header = laspy.LasHeader.read_from(io.BytesIO(start))
+            header.vlrs[:] = [record for record in header.vlrs if record.user_id != "LASF_Hide"]
+            header.read_evlrs(stream)
+            return header
+
+
 def open_las(path: Path, relative: Path) -> CloudFile:
     """Read the header and check it against the file's length and first point, so that faults show before long work."""
-    with _reading(path), laspy.open(path) as reader:
-        header = reader.header
+    header = _read_header(path)
     file = describe(path, relative, header)
     if not file.compression:
         _check_length(path, header)
@@ -183,9 +207,10 @@ def _attribute(records: laspy.PackedPointRecord, name: str) -> np.ndarray:
     if name == "overlap":
         flagged = np.asarray(records["overlap"]) != 0 if records.point_format.id >= 6 else False
         return flagged | (np.asarray(records["classification"]) == OVERLAP)
-    values, dimension = np.ascontiguousarray(records[name]), records.point_format.dimension_by_name(name)
+    dimension = records.point_format.dimension_by_name(name)
     if dimension.is_standard:
-        return values
+        return np.ascontiguousarray(records[name])
+    values = records.array[name]
     scaled = values * (1.0 if dimension.scales is None else dimension.scales[0])
     scaled += 0.0 if dimension.offsets is None else dimension.offsets[0]
     return scaled if dimension.no_data is None else np.where(values == dimension.no_data[0], np.nan, scaled)

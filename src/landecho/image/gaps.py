@@ -5,12 +5,13 @@ import numpy as np
 from landecho.kernel import kernel
 
 
-def dilated(mask: np.ndarray, steps: int) -> np.ndarray:
-    mask = mask.copy()
-    for view in (mask, mask.T) * steps:
-        view[1:] |= view[:-1]
-        view[:-1] |= view[1:]
-    return mask
+def dilated(values: np.ndarray, steps: int, pick: np.ufunc = np.logical_or) -> np.ndarray:
+    """Each cell takes what `pick` makes of the square that reaches `steps` around it."""
+    values = values.copy()
+    for view in (values, values.T) * steps:
+        pick(view[1:], view[:-1], out=view[1:])
+        pick(view[:-1], view[1:], out=view[:-1])
+    return values
 
 
 def closed(mask: np.ndarray, steps: int) -> np.ndarray:
