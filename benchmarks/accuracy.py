@@ -57,14 +57,13 @@ def simulated_stands() -> None:
             stands = landecho.inventory(
                 folder / "tiles", **inputs, target=targets, per_hectare=targets[1:], quiet=True
             ).stands
-            rows.append(stands.join(pd.read_csv(folder / "true-stands.csv"), rsuffix="_true"))
+            rows.append(stands.join(pd.read_csv(folder / "true-stands.csv").add_suffix("_true")))
     stands = pd.concat(rows)
     for name in targets:
         errors, mean = stands[name] - stands[f"{name}_true"], stands[f"{name}_true"].mean()
         within = (errors.abs() < 2 * stands[f"{name}_se"]).mean()
-        print(
-            f"{name}: RMSE {np.sqrt((errors**2).mean()) / mean:.1%}, bias {errors.mean() / mean:+.1%}, within 2 SE {within:.0%}"
-        )
+        rmse, bias = np.sqrt((errors**2).mean()) / mean, errors.mean() / mean
+        print(f"{name}: RMSE {rmse:.1%}, bias {bias:+.1%}, within 2 SE {within:.0%}")
 
 
 if __name__ == "__main__":
