@@ -51,7 +51,7 @@ def test_json_is_alone_on_standard_output(tile):
 
 
 def test_quiet_prints_nothing(tile):
-    result = command("normalize a.laz -o out --quiet")
+    result = command("normalize a.laz -o out --quiet --seed 3")
     assert (result.returncode, result.stdout + result.stderr) == (0, "")
 
 

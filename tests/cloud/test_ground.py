@@ -47,12 +47,22 @@ def river(x, y):
     return np.clip(abs(x) - 25, 0, 14) * 0.5 + 0 * y
 
 
+def square(x, y, half):
+    return np.maximum(abs(x), abs(y)) < half
+
+
 SURFACES = {
     "town": lambda x, y: (level(x, y), houses(x, y, level)),
     "town on a hillside": lambda x, y: (hillside(x, y), houses(x, y, hillside)),
     "hall of 130 m": lambda x, y: (level(x, y), np.where((abs(x) < 65) & (abs(y) < 45), 7, -np.inf)),
     "low hall": lambda x, y: (0 * x, np.where((abs(x) < 23) & (abs(y) < 40), 3, -np.inf)),
     "bridge": lambda x, y: (river(x, y), np.where((abs(y) < 6) & (abs(x) < 36), 7, -np.inf)),
+    "podium with a tower": lambda x, y: (0 * x, np.select([square(x, y, 20), square(x, y, 60)], [30, 6], -np.inf)),
+    "two halls": lambda x, y: (0 * x, np.where(square(x, y, 60), 5 + 4 * (x > 0), -np.inf)),
+    "barrel roof": lambda x, y: (0 * x, np.where(square(x / 1.5, y, 40), 16 - 12 * (y / 40) ** 2, -np.inf)),
+    "hall at the edge": lambda x, y: (0 * x, np.where(square(x - 90, y, 50), 9, -np.inf)),
+    "sharp ridge": lambda x, y: (-abs(x + 0.2 * y), -np.inf),
+    "mound with banks": lambda x, y: (np.clip(45 - np.hypot(x, y), 0, 6) * 0.7, -np.inf),
     "terraces": lambda x, y: (terraces(x, y), -np.inf),
     "cliff": lambda x, y: (12.0 * (x > 10), -np.inf),
     "peak": lambda x, y: (-0.8 * np.hypot(x, y), -np.inf),
@@ -104,6 +114,22 @@ def test_the_few_returns_under_a_closed_canopy_are_the_ground(density, reaching)
 
     missed, wrong = errors(*scan(forest, density, size=160))
     assert (missed < 0.1, wrong < 0.01) == (True, True)
+
+
+def test_one_low_outlier_in_a_hundred_leaves_no_pits():
+    points, truth = scan(SURFACES["town"], 2, size=160)
+    low = np.flatnonzero(truth)[::100]
+    points.loc[low, "z"] -= np.random.default_rng(0).uniform(2, 20, len(low)).round(2)
+    found = landecho.ground(points)["classification"] == 2
+    assert (found[low].mean() < 0.01, found[truth].mean() > 0.98) == (True, True)
+
+
+def test_a_plot_on_a_wide_roof_does_not_depend_on_the_tiling(tmp_path):
+    points, _ = scan(lambda x, y: (0 * x, np.where(square(x, y, 130), 7, -np.inf)), 0.5, size=400)
+    options = {"zones": centres((0, 0)), "radius": 9}
+    pd.testing.assert_frame_equal(
+        landecho.metrics(write_tiles(tmp_path, points), **options), landecho.metrics(points, **options)
+    )
 
 
 def test_block_edges_leave_no_seam():

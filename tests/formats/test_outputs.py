@@ -59,3 +59,12 @@ def test_the_geotiff_holds_what_the_function_returns(tmp_path):
         assert np.isnan(file.nodata)
         np.testing.assert_array_equal(file.read(), [raster[name] for name in raster.names])
     assert np.array_equal(raster["n"] == 0, np.isnan(raster["hmax"]))
+
+
+def test_a_run_that_is_overtaken_by_another_harms_nothing(tmp_path):
+    output = Output.file(tmp_path / "out.csv", [".csv"], overwrite=True, inputs=())
+    with pytest.raises(LandechoError, match="Another run"), output.staged() as (first, _):
+        first.write_text("first")
+        with output.staged() as (second, _):
+            second.write_text("second")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["second"]

@@ -38,6 +38,9 @@ def lines(separator=" ", decimal=".", end="\n", extra=""):
         lines(" ", ","),
         "# a remark\n" + lines() + "# the end\n",
         "3\n" + lines(),
+        "//X Y Z\n3\n" + lines(),
+        "x,y,z,code\n" + lines(",", extra=',"top, of kerb"'),
+        "x;y;z;\n" + lines(";", extra=";"),
         "id z x y\n" + "".join(f"{k} {z} {x} {y}\n" for k, (x, y, z) in enumerate(XYZ)),
     ],
 )
@@ -103,6 +106,10 @@ def test_e57_scans_are_placed_by_their_poses_and_written_as_laz(tmp_path):
     [
         ("a.xyz", lines() + "\n1 2 x\n", r"line 5: expected 3 numbers, and found '1 2 x'"),
         ("a.xyz", lines() + "512000 66", "line 4: expected 3 numbers"),
+        ("a.csv", "x,y,z\n1,n/a,3\n" + lines(","), "line 2: expected 3 numbers"),
+        ("a.csv", 'x,y,z\n"512,000.125","6,400,000.25",101.5\n', "line 2: expected 3 numbers"),
+        ("a.csv", "x,y,z\n512,000.125,6,400,000.25,101.5\n", "6 values for 3"),
+        ("a.xyz", "10.75001 59.91001 12\n10.75002 59.91003 12.2\n", "look like degrees"),
         ("a.xyz", "1 2\n3 4\n", "needs x, y and z"),
         ("a.xyz", "some\nwords\n", "not a point cloud"),
         ("a.xyz", "", "no points"),
@@ -131,3 +138,9 @@ def test_real_e57_files(data, name):
     with pye57.E57(str(data / name)) as file:
         expected = np.transpose(list(file.read_scan(0).values()))
     np.testing.assert_allclose(points_of(data / name)[["x", "y", "z"]], expected, rtol=0, atol=5.1e-5)
+
+
+def test_intensity_in_decibels_has_one_scale_in_every_file(tmp_path):
+    for name, other in {"a.xyz": -20.5, "b.xyz": -3.5}.items():
+        text(tmp_path, name, f"0 0 0 -10.5\n1 0 0 {other}\n")
+    assert points_of(tmp_path).groupby("raw_intensity")["intensity"].nunique().tolist() == [1, 1, 1]

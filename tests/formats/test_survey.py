@@ -154,3 +154,11 @@ def test_noise_withheld_and_overlap_are_left_out_and_counted(tmp_path, points, p
 def test_web_mercator_is_refused_where_it_stretches_lengths(tmp_path, points):
     with pytest.raises(LandechoError, match=r"1.60 times too long"):
         opened(write(tmp_path / "a.laz", points, "EPSG:3857"))
+
+
+def test_a_header_that_understates_the_count_is_named(tmp_path, points):
+    path = write(tmp_path / "a.las", points, point_format=1)
+    content = path.read_bytes()
+    path.write_bytes(content[:107] + (600).to_bytes(4, "little") + content[111:])
+    with pytest.raises(LandechoError, match="holds 800 points, but its header says 600"):
+        opened(path)

@@ -139,3 +139,9 @@ def test_overlaps_are_shapelys_intersections(cell):
     expected = shapely.area(shapely.intersection(np.array(shapes)[found["polygons"]], squares))
     np.testing.assert_allclose(found["areas"], expected, atol=1e-6)
     np.testing.assert_allclose(np.bincount(found["polygons"], found["areas"]), np.nan_to_num(shapely.area(shapes)))
+
+
+def test_sparse_and_small_plots_beside_dense_data_are_still_whole():
+    points = pd.concat([scene(0, 0, 60, 60, density=30), scene(120, 0, 256, 60, density=0.3)])
+    plots = centres((180, 30), (30, 3.6), (3.6, 3.6)).assign(r=[9, 3.57, 3.57])
+    assert (landecho.metrics(points, zones=plots, radius="r")["covered"] > 0.98).all()

@@ -95,3 +95,11 @@ def test_local_coordinates_may_lie_at_any_level(level):
     pd.testing.assert_series_equal(landecho.normalize(lifted)["z"], landecho.normalize(points)["z"])
     lowest = landecho.metrics(lifted, cell=100, custom={"low": lambda zone: zone.z.min()})["low"]
     assert lowest == pytest.approx(lifted["z"].min())
+
+
+def test_a_frames_columns_are_all_written(tmp_path):
+    points = scene(0, 0, 9, 9).assign(red=1, green=2, blue=3, gps_time=4.5, point_source_id=6, reflectance=-7.25)
+    landecho.normalize(points, output=tmp_path)
+    result = laspy.read(tmp_path / "points.laz")
+    for name in points.columns.drop(["x", "y", "z"]):
+        np.testing.assert_array_equal(result[name], points[name])

@@ -204,3 +204,12 @@ def test_real_terrestrial_scans(data):
 def test_impossible_rasters_are_explained(options, message):
     with pytest.raises(LandechoError, match=message):
         landecho.rasterize(scene(), **options)
+
+
+def test_the_wall_behind_the_scanner_is_out_of_view():
+    room = pd.concat([wall(0.02), wall(0.04, 180).assign(intensity=5000)])
+    assert np.nanmax(landecho.rasterize(room, cell=0.05, plane="fit", layers="intensity")["intensity"]) == 900
+    assert (
+        np.nanmax(landecho.rasterize(room, cell=0.05, plane="fit", layers="intensity", max_depth=0.1)["intensity"])
+        == 100
+    )

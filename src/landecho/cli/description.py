@@ -58,7 +58,7 @@ def _cloud_facts(summary: dict[str, Any]) -> dict[str, str]:
     )
     if summary["density"]:
         facts["Density"] = (
-            f"{summary['density']:,.2f} points/m2, of them {summary['first_return_density']:,.2f} first returns, "
+            f"{summary['density']:.4g} points/m2, of them {summary['first_return_density']:.4g} first returns, "
             f"on {summary['area_ha']:.4g} ha"
         )
     facts |= {"Classes": shares(summary["classes"], _CLASSES), "Returns": shares(summary["returns"], {})}

@@ -12,7 +12,7 @@ from typing import NoReturn
 import landecho
 from landecho.cli.commands import COMMANDS
 from landecho.cli.description import description_lines
-from landecho.cli.options import ARGUMENTS, OPTIONS
+from landecho.cli.options import ARGUMENTS, EVERYWHERE, OPTIONS
 from landecho.cli.summary import summary_lines
 from landecho.errors import LandechoError
 
@@ -43,6 +43,8 @@ def _parser() -> tuple[_Parser, dict[str, _Parser]]:
             child.add_argument(name, **ARGUMENTS[name])
         for name in (*command.required, *command.optional):
             child.add_argument(*_spellings(name), required=name in command.required, **OPTIONS[name])
+        for name in set(EVERYWHERE) - set(command.optional):
+            child.add_argument(*_spellings(name), type=OPTIONS[name]["type"], help=argparse.SUPPRESS, dest="unused")
     return parser, commands.choices
 
 
@@ -58,6 +60,7 @@ def run(words: Sequence[str]) -> int:
             parser.parse_args(words or ["--help"])
         values = vars(commands[words[0]].parse_intermixed_args(words[1:]))
         as_json = values.pop("json")
+        values.pop("unused", None)
         result = getattr(landecho, words[0])(**{name: value for name, value in values.items() if value is not None})
     except (LandechoError, OSError) as error:
         print(f"Error: {error if isinstance(error, LandechoError) else _system_fault(error)}", file=sys.stderr)

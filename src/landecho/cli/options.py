@@ -58,6 +58,7 @@ OPTIONS: dict[str, Option] = {
     ),
     "like": _option(str, "RASTER", "Use this raster's grid."),
     "plane": _option(str, "NAME", "xy (default), xz, yz, or fit for the scan's main plane."),
+    "max_depth": _option(float, "METRES", "With --plane, leave out points farther than this from it."),
     "spacing": _option(float, "METRES", "The least distance between points."),
     "dimensions": _option(int, "2|3", "With 2, distance is measured from above. Default: 3."),
     "denoise": {
@@ -92,3 +93,5 @@ HEIGHTS = ("dtm", "ground_classes")
 CRS = ("crs", "force_crs")
 READING = ("normalized", *CRS, "encoding")
 RUNNING = ("workers", "memory", "overwrite", "quiet", "json")
+# A script may pass these to every command, also to one that has no use for them.
+EVERYWHERE = ("seed", "encoding", "memory")

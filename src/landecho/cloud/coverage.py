@@ -7,6 +7,7 @@ from landecho.image.gaps import closed
 from landecho.kernel import kernel
 
 _SIDE, _TILE = BLOCK // TICKS, 8 * TICKS
+_MOST_STEPS = 8
 _CENTRES = np.arange(TICKS // 2, BLOCK, TICKS, dtype=np.int32)
 SQUARES_X, SQUARES_Y = np.tile(_CENTRES, _SIDE), np.repeat(_CENTRES, _SIDE)
 
@@ -17,11 +18,14 @@ def covered_squares(x: np.ndarray, y: np.ndarray, usable: np.ndarray) -> np.ndar
     Gaps under five point spacings wide belong to the scan pattern and are closed. Closing leaves a survey's edge where
     it is, which coarse cells would not.
     """
-    hit = _hit_squares(x, y, usable)
-    scanned_area = 64 * hit.reshape(_SIDE // 8, 8, _SIDE // 8, 8).any(axis=(1, 3)).sum()
-    spacing = np.sqrt(scanned_area / max(np.count_nonzero(usable), 1))
-    steps = max(int(2.5 * spacing + 0.5), 1)
-    return closed(hit, steps).ravel()
+    hit, tiles, side = _hit_squares(x, y, usable), _SIDE * TICKS // _TILE, _TILE // TICKS
+    by_tile = np.zeros((tiles, tiles), int)
+    spacing = _tile_spacing(x, y)[1:-1, 1:-1]
+    by_tile[: len(spacing), : len(spacing)] = np.minimum(2.5 * spacing + 0.5, _MOST_STEPS)
+    widths, covered = by_tile.repeat(side, axis=0).repeat(side, axis=1), closed(hit, 1)
+    for steps in set(by_tile[by_tile > 1].tolist()):
+        covered |= closed(hit, steps) & (widths == steps)
+    return covered.ravel()
 
 
 @kernel
@@ -34,11 +38,8 @@ def _hit_squares(x: np.ndarray, y: np.ndarray, usable: np.ndarray) -> np.ndarray
 
 
 @kernel
-def local_spacing(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Metres between points seen from above, around each one: over those of nine 8 m tiles that have any.
-
-    No x or y is negative.
-    """
+def _tile_spacing(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """For 8 m tiles with a rim of one more, over those of the nine around each that have points."""
     across = 0
     for point in range(len(x)):
         across = max(across, x[point], y[point])
@@ -53,7 +54,13 @@ def local_spacing(x: np.ndarray, y: np.ndarray) -> np.ndarray:
                 count = counts[row + k // 3 - 1, column + k % 3 - 1]
                 total, tiles = total + count, tiles + (count > 0)
             by_tile[row, column] = _TILE / TICKS * np.sqrt(tiles / max(total, 1))
-    spacing = np.empty(len(x), np.float32)
+    return by_tile
+
+
+@kernel
+def local_spacing(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Metres between the points around each one, seen from above. No x or y is negative."""
+    by_tile, spacing = _tile_spacing(x, y), np.empty(len(x), np.float32)
     for point in range(len(x)):
         spacing[point] = by_tile[np.uint32(y[point]) // _TILE + 1, np.uint32(x[point]) // _TILE + 1]
     return spacing

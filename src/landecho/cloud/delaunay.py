@@ -88,7 +88,7 @@ def _insertion_keys(points: np.ndarray, west: int, south: int, shift: int) -> np
 @kernel
 def at(triples: np.ndarray, row: int, column: int) -> int:
     """`triples[row, column]` without handling negative indices and row lengths, which costs a tenth of the time."""
-    return triples.flat[np.uint64(row) * np.uint64(3) + np.uint64(column)]  # type: ignore[call-overload]
+    return triples.flat[np.uint64(row) * np.uint64(3) + np.uint64(column)]
 
 
 @kernel

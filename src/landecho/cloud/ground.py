@@ -11,10 +11,12 @@ import numpy as np
 
 from landecho.cloud.coverage import local_spacing
 from landecho.cloud.delaunay import bounds, edges, insertion_order, triangulate
-from landecho.cloud.ground_seeds import WIDEST_OPENING, low_outliers, lowest_grid, lowest_in_cells, on_wide_roofs, seeds
+from landecho.cloud.ground_seeds import WIDEST_OPENING, lowest_grid, lowest_in_cells, seeds
 from landecho.cloud.ground_surface import Surface
+from landecho.cloud.low_outliers import low_outliers
 from landecho.cloud.points import Around, Points, rows_within, take
 from landecho.cloud.segments import join, root
+from landecho.cloud.wide_roofs import on_wide_roofs
 from landecho.geo.lattice import BLOCK, HIGHEST, TICKS
 from landecho.kernel import kernel
 
@@ -23,6 +25,7 @@ _GROWTH_MARGIN, _FINAL_MARGIN = 32 * TICKS, 12 * TICKS
 _ROUNDS = 2
 _LONGEST_LINK = 8.0  # metres
 _LEAST_CONTACT = 0.3
+_STEEP, _LONGEST_CLIMB, _CLIMBING_SWEEPS = 0.4, 12, 4
 _ABOVE_LOWEST = 3 * TICKS  # no point this far above its cell's candidate needs a test
 
 
@@ -64,12 +67,14 @@ def find_ground(points: Points, around: Around) -> np.ndarray:
 
 def _grown(lows: np.ndarray, is_ground: np.ndarray, heights: np.ndarray, size: int) -> np.ndarray:
     """The candidates that are ground in the end."""
-    links, drops = _links(lows, heights, edges(triangulate(lows, ordered=True).corners))
+    pairs = edges(triangulate(lows, ordered=True).corners)
+    links, drops = _links(lows, heights, pairs)
     for _ in range(_ROUNDS):
         _win_segments(is_ground, links, drops)
         known, rest = np.flatnonzero(is_ground), np.flatnonzero(~is_ground)
         surface, tolerance = Surface.through(lows.take(known, axis=0)), np.full(len(rest), 0.3, np.float32)
         is_ground[rest] = surface.fits(lows.take(rest, axis=0), tolerance, size, gap_slack=0.1, depth=np.inf)
+        _climb_slopes(is_ground, lows, pairs, known, surface.gradients)
         is_ground[known[surface.corrections != 0]] = False
     _win_segments(is_ground, links, drops)
     return lows.compress(is_ground, axis=0)
@@ -137,3 +142,28 @@ def _win_segments(is_ground: np.ndarray, links: np.ndarray, drops: np.ndarray) -
             votes[root(parents, drops[edge, 0])] -= _LEAST_CONTACT
     for point in range(len(is_ground)):
         is_ground[point] |= votes[root(parents, point)] > 0.01
+
+
+@kernel
+def _climb_slopes(
+    is_ground: np.ndarray, points: np.ndarray, pairs: np.ndarray, known: np.ndarray, gradients: np.ndarray
+) -> None:
+    """Follow the steep planes of `known` points from neighbour to neighbour, up to a sharp crest that was cut off.
+
+    Level planes are not followed, as they would lead onto bridges.
+    """
+    plane_of, waiting, count = np.full(len(points), -1, np.int32), np.empty(len(pairs), np.int32), 0
+    for vertex in range(len(known)):
+        plane_of[known[vertex]] = vertex if gradients[vertex, 0] ** 2 + gradients[vertex, 1] ** 2 > _STEEP**2 else -2
+    for edge in range(len(pairs)):
+        waiting[count] = edge
+        count += (plane_of[pairs[edge, 0]] == -1) | (plane_of[pairs[edge, 1]] == -1)
+    for _ in range(_CLIMBING_SWEEPS):
+        for edge in waiting[:count]:
+            a, b = pairs[edge, 0], pairs[edge, 1]
+            plane, other = (plane_of[a], b) if plane_of[b] == -1 else (plane_of[b], a)
+            if plane >= 0 and plane_of[other] == -1:
+                dx, dy = points[other, 0] - points[known[plane], 0], points[other, 1] - points[known[plane], 1]
+                off = points[other, 2] - points[known[plane], 2] - gradients[plane, 0] * dx - gradients[plane, 1] * dy
+                if abs(off) < 0.25 * TICKS and dx * dx + dy * dy < (_LONGEST_CLIMB * TICKS) ** 2:
+                    plane_of[other], is_ground[other] = plane, True

@@ -5,17 +5,14 @@ Points are int32 rows of x, y, z in ticks, with x and y counted from the corner 
 
 import numpy as np
 
-from landecho.cloud.segments import join, root
 from landecho.cloud.terrain import bilinear
-from landecho.geo.lattice import BLOCK, HIGHEST, TICKS
-from landecho.image.gaps import closed, dilated
+from landecho.geo.lattice import HIGHEST, TICKS
+from landecho.image.gaps import dilated
 from landecho.kernel import kernel
 
 WIDEST_OPENING = 24  # metres of radius
 _SLOPE = 0.15  # what terrain may lose to an opening, per metre of radius
 _FIRST_CELL, _TREND_CELL, _TREND_WIDTH = 2, 4, 8  # metres
-_ROOF_CELL, _WALL, _SMALLEST_ROOF = 4 * TICKS, 2.5 * TICKS, 40
-_PEER_RADIUS, _PEERS = 8, 8
 
 
 @kernel
@@ -32,85 +29,6 @@ def lowest_in_cells(x: np.ndarray, y: np.ndarray, z: np.ndarray, cell: int, acro
 
 def lowest_grid(points: np.ndarray, cell: int, size: int) -> np.ndarray:
     return lowest_in_cells(points[:, 0].copy(), points[:, 1].copy(), points[:, 2].copy(), cell, size // cell + 1)
-
-
-@kernel
-def low_outliers(points: np.ndarray, grid: np.ndarray) -> np.ndarray:
-    """Which points have almost no other near them that is about as low. `grid` has cells of a metre."""
-    outliers = np.zeros(len(points), np.bool_)
-    for row in range(len(grid)):
-        for column in range(len(grid)):
-            point, others, peers = grid[row, column], 0, 0
-            for step in range(2 * _PEER_RADIUS + 1 if point >= 0 else 0):
-                j = row + (step + 1) // 2 * (1 if step % 2 else -1)  # the nearest rows first, as most points stop early
-                for i in range(max(column - _PEER_RADIUS, 0), min(column + _PEER_RADIUS + 1, len(grid))):
-                    distance = np.sqrt((j - row) ** 2 + (i - column) ** 2)
-                    if 0 <= j < len(grid) and 0 < distance <= _PEER_RADIUS and grid[j, i] >= 0:
-                        others += 1
-                        peers += points[grid[j, i], 2] - points[point, 2] < (1 + 0.3 * distance) * TICKS
-                if peers >= _PEERS:
-                    break
-            if peers < min(_PEERS, others / 10):
-                outliers[point] = not _under_a_canopy(points, grid, row, column)
-    return outliers
-
-
-@kernel
-def _under_a_canopy(points: np.ndarray, grid: np.ndarray, row: int, column: int) -> bool:
-    """Whether a lone low point is one of the few to reach a forest's floor: all is rough, and others are as low."""
-    reach, z = 3 * _PEER_RADIUS, points[grid[row, column], 2]
-    peers = pairs = level_pairs = 0
-    for j in range(max(row - reach, 0), min(row + reach + 1, len(grid))):
-        before = -1
-        for i in range(max(column - reach, 0), min(column + reach + 1, len(grid))):
-            if grid[j, i] < 0:
-                continue
-            other, distance = points[grid[j, i], 2], np.sqrt((j - row) ** 2 + (i - column) ** 2)
-            peers += distance > _PEER_RADIUS / 2 and abs(other - z) < (1 + 0.3 * distance) * TICKS
-            if before >= 0 and distance <= 1.5 * _PEER_RADIUS:
-                pairs += 1
-                level_pairs += abs(other - points[grid[j, before], 2]) < 0.3 * (i - before) * TICKS
-            before = i
-    return peers >= _PEERS / 2 and level_pairs < 0.4 * pairs
-
-
-def on_wide_roofs(points: np.ndarray, around: np.ndarray) -> np.ndarray:
-    """Which points lie on a surface with walls nearly all round. Such a roof may be too wide for any opening.
-
-    Here x and y count from the corner of the middle one of nine blocks, which `around` covers.
-    """
-    grid = lowest_in_cells(
-        around[:, 0] + BLOCK, around[:, 1] + BLOCK, around[:, 2].copy(), _ROOF_CELL, 3 * BLOCK // _ROOF_CELL
-    )
-    levels = np.pad(np.where(grid >= 0, around[grid, 2], np.nan), 2, constant_values=np.nan)
-    small_gaps = np.isnan(levels) & closed(~np.isnan(levels), 1)
-    levels[small_gaps] = dilated(levels, 1, np.fmin)[small_gaps]
-    return _walled(levels)[(points[:, 1] + BLOCK) // _ROOF_CELL + 2, (points[:, 0] + BLOCK) // _ROOF_CELL + 2]
-
-
-@kernel
-def _walled(levels: np.ndarray) -> np.ndarray:
-    """`levels` has a rim of two NaN cells. A wall is a drop that, unlike a steep slope, does not go on."""
-    across, flat = len(levels), levels.ravel()
-    parents, tallies = np.arange(len(flat)), np.zeros((len(flat), 3), np.int32)  # cells, borders, walls
-    for cell in range(len(flat) - across):
-        for other in (cell + 1, cell + across):
-            if abs(flat[cell] - flat[other]) <= _WALL:
-                join(parents, cell, other)
-    for cell in range(len(flat)):
-        if not np.isnan(flat[cell]):
-            surface = root(parents, cell)
-            tallies[surface, 0] += 1
-            for step in (1, -1, across, -across):
-                if root(parents, cell + step) != surface:
-                    drop = flat[cell] - flat[cell + step]
-                    tallies[surface, 1] += 1
-                    tallies[surface, 2] += drop > _WALL and not flat[cell + step] - flat[cell + 2 * step] > drop / 2
-    walled = np.zeros((across, across), np.bool_)
-    for cell in range(len(flat)):
-        surface = root(parents, cell)
-        walled.flat[cell] = tallies[surface, 0] >= _SMALLEST_ROOF and tallies[surface, 2] > 0.75 * tallies[surface, 1]
-    return walled
 
 
 def seeds(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,7 @@
 """Finding isolated points, at a distance that follows the local point spacing."""
 
+from typing import Any
+
 import numpy as np
 
 from landecho.cloud.coverage import local_spacing
@@ -35,7 +37,7 @@ def find_noise(x: np.ndarray, y: np.ndarray, z: np.ndarray, count: int) -> np.nd
 
 @kernel
 def _has_companions(
-    x: np.ndarray, y: np.ndarray, z: np.ndarray, point: int, reach: int, radius: float, wide: float, depth: float
+    x: np.ndarray, y: np.ndarray, z: np.ndarray, point: int, reach: int, radius: Any, wide: Any, depth: Any
 ) -> bool:
     """A quick look at the points next in order, in single precision. It errs on the side of saying no."""
     here, near, low, sure = np.uint64(point), np.int32(0), np.int32(0), np.float32(0.999)
@@ -61,7 +63,7 @@ def _classify(
             x, y, z, point, 48, radius, wide, depth
         ):
             continue
-        near = low = below = total = 0
+        near = low = below = total = np.intp(0)
         reach, home = int(wide // cell) + 1, y[point] // cell
         west, east = max(x[point] // cell - reach, 0), min(x[point] // cell + reach + 1, across)
         for step in range(2 * reach + 1):

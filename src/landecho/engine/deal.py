@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from laspy import PackedPointRecord, PointFormat
+from laspy import PointFormat
 
 from landecho.cloud.points import Points, take
 from landecho.engine.tasks import Block, BlockTask, Counts, Stage
-from landecho.formats.las import attributes
+from landecho.formats.las_attributes import attributes
 from landecho.geo.lattice import BLOCK, HIGHEST, BlockKey
 from landecho.kernel import kernel
 
@@ -38,13 +38,16 @@ class Line(NamedTuple):
         return set(self.task.attributes).union(*(stage.attributes for stage in self.stages))
 
     def deal(self, batch: Batch) -> Hands:
-        points = attributes(PackedPointRecord(batch.records, batch.point_format), self.attributes)
+        points = attributes(batch.records, batch.point_format, self.attributes)
         x, y, z, block_of, keys = _locate(batch.records["X"], batch.records["Y"], batch.records["Z"], batch.to_ticks)
         points |= {"x": x, "y": y, "z": z}
         if "position" in self.task.fields:
             points["file"] = np.full(len(x), batch.file, np.int32)
             points["position"] = np.arange(batch.start, batch.start + len(x), dtype=np.uint32)
-        return self._hands(0, points, block_of, keys)
+        hands = self._hands(0, points, block_of, keys)
+        for stage in self.stages:
+            hands.counts.update(stage.tally(points))
+        return hands
 
     def pass_on(self, level: int, block: Block) -> Hands:
         """Apply a stage, and hand its points to what comes next."""

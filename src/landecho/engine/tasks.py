@@ -57,6 +57,10 @@ class Stage(Protocol):
     def margin(self) -> int:
         """In ticks: what it cannot do without. It gets the shared points of whole neighbouring blocks."""
 
+    def tally(self, points: Points) -> Counts:
+        """Anything to be counted in each batch as it is decoded."""
+        return {}
+
     def share(self, points: Points) -> Points:
         """The x, y and z that are needed of these points as a margin."""
 

@@ -43,6 +43,7 @@ class Binning(BlockTask):
     frame: Frame
     recipe: Recipe
     heights: Heights
+    depths: tuple[float, float] | None = None  # metres; points outside this range are out of view
 
     @property
     def fields(self) -> tuple[str, ...]:
@@ -66,6 +67,11 @@ class Binning(BlockTask):
 
     def run(self, block: Block) -> Outcome:
         points, corner = concatenate(block.pieces), np.array(block.key, float) * BLOCK
+        counts = self.heights.check(block)
+        if self.depths:
+            depths = self.frame.depths(points["x"], points["y"], points["z"], corner) / TICKS
+            points = take(points, np.flatnonzero((depths >= self.depths[0]) & (depths <= self.depths[1])))
+            counts["out_of_view"] = len(depths) - len(points["x"])
         points["_column"], points["_row"] = self.frame.place(points["x"], points["y"], points["z"], corner)
         if self.frame.size:
             columns, rows, (across, down) = points["_column"], points["_row"], self.frame.size
@@ -79,7 +85,7 @@ class Binning(BlockTask):
                 else:
                     values = group[quantity].astype(float) + self.heights.level * (quantity == "z")
                 self._add(quantity, patch, group["_cell"], values)
-        return Outcome(patches, {}, self._add_terrain(block, groups, patches) | self.heights.check(block))
+        return Outcome(patches, {}, self._add_terrain(block, groups, patches) | counts)
 
     def _needs(self, quantity: str) -> bool:
         return any(layer.quantity == quantity for layer in self.layers)

@@ -86,6 +86,11 @@ class Heights:
             "probably wrong. Check its vertical datum and unit, or leave out --dtm."
         ]
 
-    def explain_missing(self, count: int) -> str:
-        where = f"over {NEAREST_GROUND // TICKS} m beyond the ground points"
-        return f"No height for {counted(count, 'point')} {f'where {self.dtm.path} has no value' if self.dtm else where}"
+    def explain_missing(self, count: int, fate: str) -> str:
+        missing = f"No height for {counted(count, 'point')}"
+        if self.dtm:
+            return f"{missing} where {self.dtm.path} has no value. Such points {fate}."
+        return (
+            f"{missing} over {NEAREST_GROUND // TICKS} m beyond the ground points. Such points {fate}. If some files "
+            "have no ground class, which `landecho info` tells, run `landecho ground` on them first."
+        )

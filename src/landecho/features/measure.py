@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -21,12 +22,14 @@ from landecho.geo.rows import Columns, Rows
 from landecho.geo.zones import Zones
 
 COVERED = "covered"
+_MOST_BLOCKS_COUNTED = 25  # for a zone that spans more, its area is as good as a count of square metres
 _RETURN_FIELDS = ("return_number", "number_of_returns")
 
 
 class Part(NamedTuple):
     """What one block knows of some zones."""
 
+    block: BlockKey
     ids: np.ndarray
     members: Members
     squares: np.ndarray  # for each zone, the square metres in this block, and how many of them the scan covers
@@ -95,7 +98,7 @@ class Measure:
         parts: dict[Hashable, tuple[Box, Any]] = {}
         for span in set(map(tuple, spans[crossing].tolist())):
             zones = present[crossing][(spans[crossing] == span).all(axis=1)]
-            part = Part(ids[zones], members.of_zones(zones).compact(), squares[zones])
+            part = Part(block.key, ids[zones], members.of_zones(zones).compact(), squares[zones])
             parts[span] = Box.of_blocks(span[:2], span[2:]), part
         whole = present[~crossing]
         rows = self._rows(ids[whole], members.of_zones(whole), squares[whole])
@@ -112,9 +115,13 @@ class Measure:
         squares = np.zeros((len(ids), 2))
         np.add.at(squares, zone_of, np.concatenate([part.squares for part in parts]))
         west, south, east, north = cast(tuple[int, ...], gathering.key)
-        if len(parts) < (east - west + 1) * (north - south + 1):
-            # Blocks without points sent no squares.
+        if self.coverage and (east - west + 1) * (north - south + 1) > _MOST_BLOCKS_COUNTED:
             squares[:, 0] = np.maximum(squares[:, 0], self.zones.areas(ids))
+        elif self.coverage:
+            # Blocks without points sent no squares.
+            for key in set(product(range(west, east + 1), range(south, north + 1))) - {part.block for part in parts}:
+                _, here, there = np.intersect1d(ids, self.zones.in_block(key), return_indices=True)
+                squares[here, 0] += np.diff(self.zones.members(key, SQUARES_X, SQUARES_Y)[0])[there]
         return self._rows(ids, Members.merge([part.members for part in parts], zone_of), squares)
 
     def _heights(self, block: Block, points: Points, indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -89,6 +89,6 @@ class Recipe:
     def from_json(cls, document: dict[str, Any]) -> "Recipe":
         lists: dict[str, Any] = {name: tuple(document[name]) for name in ("sets", "custom", "ground_classes")}
         recipe = cls(**document | lists)
-        if not set(recipe.sets) <= METRIC_SETS.keys() or recipe.returns not in (None, *RETURNS):
-            raise ValueError("the recipe names unknown metrics or returns")
+        if set(recipe.sets) - METRIC_SETS.keys() or recipe.returns not in (None, *RETURNS) or recipe.block != cls.block:
+            raise ValueError("its recipe cannot be followed")
         return recipe

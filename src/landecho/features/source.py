@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-import laspy
 import numpy as np
 
 from landecho.cloud.custom_metrics import MetricFunction
@@ -19,7 +18,7 @@ from landecho.features.heights import Heights
 from landecho.features.measure import COVERED, Measure
 from landecho.features.recipe import Recipe
 from landecho.features.stages import Denoise, FindGround
-from landecho.formats.las import attributes
+from landecho.formats.las_attributes import attributes
 from landecho.formats.survey import Survey
 from landecho.formats.zone_tables import PlacedZones
 from landecho.geo.boxes import BoxIndex
@@ -79,14 +78,17 @@ class Source:
         """One pass, after denoising if the recipe says so, and after the ground filter if the clouds need it."""
         stages = [*[Denoise()] * self.recipe.denoise, *stages]
         may_filter = self.heights.ground_classes == Recipe.ground_classes
-        # A look at a few points only decides what to try first.
+
+        def attempt(*more: Stage) -> Swept:
+            return sweep(self.survey, task, self.run, title=title, stages=[*stages, *more], areas=areas)
+
+        # The filter serves if a plain pass finds no ground. A look at a few points only decides what to try first.
         filtering = may_filter and not _shows_ground(self.survey)
-        while True:
-            steps = [*stages, *[FindGround()] * filtering]
-            results, counts = sweep(self.survey, task, self.run, title=title, stages=steps, areas=areas)
-            if not may_filter or filtering != bool(counts["given_ground" if filtering else "ground"]):
-                break
-            filtering, may_filter = not filtering, False
+        results, counts = attempt(FindGround()) if filtering else attempt()
+        if filtering and counts["given_ground"]:
+            filtering, (results, counts) = False, attempt()
+        if may_filter and not filtering and not counts["ground"]:
+            filtering, (results, counts) = True, attempt(FindGround())
         if filtering:
             self.run.note(f"There is no ground class in {self.survey.name}, so the ground filter was run first.")
         elif self.heights.ground_classes and not counts["ground"]:
@@ -115,7 +117,7 @@ class Source:
         if shown := [f"{count:,} {reason}" for reason, count in reasons.items() if count > 0]:
             self.run.note(f"Points left out of {self.survey.name}: {', '.join(shown)}.")
         if counts["no_height"]:
-            self.run.note(f"{self.heights.explain_missing(counts['no_height'])}. Such points were left out.")
+            self.run.note(self.heights.explain_missing(counts["no_height"], "were left out"))
 
     def _sweep(self, task: Measure, title: str, areas: BoxIndex | None) -> Iterable[Rows]:
         results, counts = self.sweep(task, title, areas)
@@ -137,7 +139,7 @@ class Source:
 
 def _shows_ground(survey: Survey) -> bool:
     for file in survey.files[:: len(survey.files) // 20 + 1]:
-        records = laspy.PackedPointRecord(next(file.batches(5000, parallel=False, fields=())), file.point_format)
-        if GROUND in attributes(records, ["classification"])["classification"]:
+        records = next(file.batches(5000, parallel=False, fields=()))
+        if GROUND in attributes(records, file.point_format, ["classification"])["classification"]:
             return True
     return False

@@ -17,7 +17,7 @@ from landecho.cloud.points import (
     take,
 )
 from landecho.cloud.thinning import MARGIN_SPACINGS, thin_evenly
-from landecho.engine.tasks import Block, Counts
+from landecho.engine.tasks import Block, Counts, Stage
 from landecho.geo.lattice import BLOCK
 
 
@@ -39,7 +39,7 @@ def _with_margin(block: Block, own: Points, margin: int) -> list[np.ndarray]:
     return [np.concatenate([own[axis], outer[:, k]]) for k, axis in enumerate("xyz")]
 
 
-class Denoise:
+class Denoise(Stage):
     """Isolated points get class 7 or 18."""
 
     attributes = ("classification", "withheld")
@@ -59,11 +59,14 @@ class Denoise:
         return points | {"classification": classification}, counts
 
 
-class FindGround:
+class FindGround(Stage):
     """Ground gets class 2, and what had that class and is not ground gets 1. Water stays water."""
 
     attributes = ("classification", "withheld", "return_number", "number_of_returns")
-    margin = ground.MARGIN
+    margin = 2 * BLOCK  # from anywhere in a block to the far side of its neighbours, where a roof's walls may be
+
+    def tally(self, points: Points) -> Counts:
+        return {"given_ground": int(np.count_nonzero((points["classification"] == GROUND) & (points["withheld"] == 0)))}
 
     def share(self, points: Points) -> Points:
         return ground.candidates(points, self._could_be_ground(points))
@@ -76,11 +79,7 @@ class FindGround:
         found = found[given[found] != WATER]
         classification = np.where(given == GROUND, UNCLASSIFIED, given)
         classification[found] = GROUND
-        counts = {
-            "found_ground": len(found),
-            "given_ground": int(np.count_nonzero((given == GROUND) & ~is_left_out(points))),
-        }
-        return points | {"classification": classification}, counts
+        return points | {"classification": classification}, {"found_ground": len(found)}
 
     @staticmethod
     def _could_be_ground(points: Points) -> np.ndarray:
@@ -88,7 +87,7 @@ class FindGround:
 
 
 @dataclass(frozen=True)
-class Thin:
+class Thin(Stage):
     """All points but those to keep become withheld."""
 
     spacing: int  # ticks

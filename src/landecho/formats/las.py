@@ -1,7 +1,7 @@
-"""Reading and rewriting one LAS, LAZ or COPC file."""
+"""Reading one LAS, LAZ or COPC file."""
 
 import io
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -12,9 +12,7 @@ import lazrs
 import numpy as np
 from laspy import DecompressionSelection as Layers
 from laspy import LazBackend
-from pyproj import CRS
 
-from landecho.cloud.points import OVERLAP, Points
 from landecho.errors import LandechoError
 from landecho.formats.las_crs import StatedCrs, stated_crs
 from landecho.geo.lattice import TICKS, Box
@@ -175,8 +173,9 @@ def measured(file: CloudFile) -> CloudFile:
 def _check_length(path: Path, header: laspy.LasHeader) -> None:
     ends = (path.stat().st_size, header.start_of_first_evlr, header.start_of_waveform_data_packet_record)
     end = min((end for end in ends if end >= header.offset_to_point_data), default=header.offset_to_point_data)
-    present = (end - header.offset_to_point_data) // header.point_format.size
-    if present < header.point_count or (present and not header.point_count):
+    present, spare = divmod(end - header.offset_to_point_data, header.point_format.size)
+    # Padding after the points is rarely a whole number of them.
+    if present < header.point_count or (present > header.point_count and not (spare and header.point_count)):
         raise LandechoError(
             f"{path} holds {present:,} points, but its header says {header.point_count:,}. "
             "It was not written or copied to the end: export or download it again."
@@ -193,59 +192,3 @@ def _reading(path: Path) -> Iterator[None]:
         raise LandechoError(
             f"{path} is damaged, or is not a LAS or LAZ file ({error}). Export or download it again, or move it away."
         ) from error
-
-
-def attributes(records: laspy.PackedPointRecord, names: Iterable[str]) -> Points:
-    """Attributes by their laspy names. Points without return numbers are single returns."""
-    points = {name: _attribute(records, name) for name in names}
-    for name in points.keys() & {"return_number", "number_of_returns"}:
-        points[name] = np.maximum(points[name], 1)
-    return points
-
-
-def _attribute(records: laspy.PackedPointRecord, name: str) -> np.ndarray:
-    if name == "overlap":
-        flagged = np.asarray(records["overlap"]) != 0 if records.point_format.id >= 6 else False
-        return flagged | (np.asarray(records["classification"]) == OVERLAP)
-    dimension = records.point_format.dimension_by_name(name)
-    if dimension.is_standard:
-        return np.ascontiguousarray(records[name])
-    values = records.array[name]
-    scaled = values * (1.0 if dimension.scales is None else dimension.scales[0])
-    scaled += 0.0 if dimension.offsets is None else dimension.offsets[0]
-    return scaled if dimension.no_data is None else np.where(values == dimension.no_data[0], np.nan, scaled)
-
-
-def write_cloud(
-    path: Path, header: laspy.LasHeader, batches: Iterable[np.ndarray], *, crs: CRS | None, parallel: bool
-) -> None:
-    """Write raw records under a source's header, with `crs` in place of its own where one is given."""
-    for records in (header.vlrs, header.evlrs or []):
-        # A COPC index describes where the points were in the source.
-        records[:] = [record for record in records if record.user_id != "copc"]
-        if crs is not None:
-            records[:] = [record for record in records if record.user_id != "LASF_Projection"]
-    if crs is not None:
-        _state_crs(header, crs)
-    if header.version.minor == 0:
-        header.version = laspy.header.Version(1, 1)  # the same layout; laspy does not write 1.0
-    path.parent.mkdir(parents=True, exist_ok=True)
-    backend = LazBackend.LazrsParallel if parallel else LazBackend.Lazrs
-    if header.point_format.has_waveform_packet:
-        backend = LazBackend.Laszip
-    compress = path.suffix.lower() == ".laz"
-    with laspy.open(
-        path, "w", header=header, do_compress=compress, laz_backend=backend, encoding_errors="replace"
-    ) as writer:
-        for batch in batches:
-            writer.write_points(laspy.PackedPointRecord(batch, header.point_format))
-        if header.evlrs:
-            writer.write_evlrs(header.evlrs)
-
-
-def _state_crs(header: laspy.LasHeader, crs: CRS) -> None:
-    if header.point_format.id < 6 and not crs.is_compound and crs.to_epsg():
-        header.add_crs(crs)
-    else:
-        header.vlrs.append(laspy.vlrs.known.WktCoordinateSystemVlr(crs.to_wkt("WKT1_GDAL") or crs.to_wkt()))
-        header.global_encoding.wkt = header.version.minor >= 4

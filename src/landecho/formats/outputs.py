@@ -1,8 +1,9 @@
 """Outputs that appear whole or not at all, and never in place of an input."""
 
 import shutil
+import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,14 +53,19 @@ class Output:
             if not (partial / _MARK).exists():
                 raise LandechoError(f"{partial} is in the way, and Landecho did not make it. Move it or change -o.")
             shutil.rmtree(partial)
-        draft = partial / "output" / target.name
+        partial.mkdir(parents=True)
+        # A later run to the same output takes the folder over, and this one must then leave it alone.
+        (mark := partial / _MARK).write_text(token := uuid.uuid4().hex)
+        draft = partial / token / target.name
         try:
             (draft.parent if self.members is None else draft).mkdir(parents=True)
-            (partial / _MARK).touch()
-            yield draft, partial
+            yield draft, draft.parent
+            if not draft.exists() or mark.read_text() != token:
+                raise LandechoError(f"Another run has started writing {self.path}. Give each run its own output.")
             self._publish(draft, target)
         finally:
-            shutil.rmtree(partial, ignore_errors=True)
+            with suppress(OSError):
+                shutil.rmtree(partial if mark.read_text() == token else draft.parent)
 
     def _publish(self, draft: Path, target: Path) -> None:
         if self.members is None or not target.exists():

@@ -8,9 +8,10 @@ import laspy
 import numpy as np
 
 from landecho.errors import LandechoError
+from landecho.formats.columns import header_for, records_of
 from landecho.formats.las import CloudFile, describe, measured
 
-_ATTRIBUTES = ("classification", "intensity", "return_number", "number_of_returns", "withheld", "overlap")
+_PATH = Path("the given points")
 
 
 def is_in_memory(cloud: Any) -> bool:
@@ -20,7 +21,7 @@ def is_in_memory(cloud: Any) -> bool:
 def from_memory(cloud: Any, name: str) -> CloudFile:
     data = cloud if isinstance(cloud, laspy.LasData) else _as_las(named_columns(cloud))
     file = replace(
-        describe(Path("the given points"), Path(name), data.header),
+        describe(_PATH, Path(name), data.header),
         count=len(data.points),
         data=data,
         header=data.header,
@@ -46,17 +47,15 @@ def _as_las(columns: dict[str, np.ndarray]) -> laspy.LasData:
     coordinates = np.array([columns[axis] for axis in "xyz"], float)
     if coordinates.size == 0 or not np.isfinite(coordinates).all():
         raise LandechoError("The given points are none, or have missing coordinates. Drop the rows that have.")
-    header = laspy.LasHeader(point_format=6, version="1.4")
-    header.offsets = np.round((coordinates.min(axis=1) + coordinates.max(axis=1)) / 2)
-    header.scales = np.array([_resolution(values) for values in coordinates - header.offsets[:, None]])
-    data = laspy.LasData(header)
-    data.x, data.y, data.z = coordinates
-    for name in columns.keys() & set(_ATTRIBUTES):
-        values, largest = columns[name].astype(float), header.point_format.dimension_by_name(name).max
-        if not ((values >= 0) & (values <= largest)).all():
-            raise LandechoError(f"The column {name} of the given points must lie between 0 and {largest}. Rescale it.")
-        data[name] = np.round(values).astype(np.uint16)
-    return data
+    offsets = np.round((coordinates.min(axis=1) + coordinates.max(axis=1)) / 2)
+    numeric = {
+        name: column.astype(float)
+        for name, column in columns.items()
+        if column.dtype.kind in "biuf" and column.ndim == 1
+    }
+    numeric |= dict(zip("xyz", coordinates, strict=True))
+    header = header_for(numeric, np.array([_resolution(values) for values in coordinates - offsets[:, None]]), offsets)
+    return laspy.LasData(header, laspy.PackedPointRecord(records_of(numeric, header, _PATH), header.point_format))
 
 
 def _resolution(values: np.ndarray) -> float:

@@ -38,7 +38,8 @@ def open_raster(path: PathLike, remedy: str) -> Iterator[rasterio.DatasetReader]
 
 def grid_of(raster: rasterio.DatasetReader) -> RasterGrid:
     stored = raster.tags().get(PLANE_TAG)
-    plane = Plane(**{name: tuple(vector) for name, vector in json.loads(stored).items()}) if stored else None
+    fields = json.loads(stored).values() if stored else ()
+    plane = Plane._make(tuple(field) if isinstance(field, list) else field for field in fields) if stored else None
     return RasterGrid(raster.transform, raster.shape, CRS.from_wkt(raster.crs.to_wkt()) if raster.crs else None, plane)
 
 

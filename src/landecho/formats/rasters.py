@@ -1,7 +1,7 @@
 """Sparse rasters of cell values, and writing them as GeoTIFF."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -46,7 +46,7 @@ class Raster:
         fill: Mapping[str, float] | None = None,
         in_metres: Collection[str] = (),
     ) -> None:
-        """`patches` can be read many times and hold at least one cell. `fill` is a band's value in other cells."""
+        """`patches` can be read many times and hold at least one cell. `fill` is a band's value in the cells around."""
         self._patches, self._frame, self._fill, self._in_metres = patches, frame, fill or {}, in_metres
         self.crs, self.cell, self.plane = frame.crs, frame.cell, frame.plane
         names: dict[str, None] = {}
@@ -77,10 +77,10 @@ class Raster:
             raise LandechoError(f"The raster has no band {name!r}. {choices(name, self.names)}")
         if self.shape[0] * self.shape[1] > _MOST_CELLS_IN_MEMORY:
             raise LandechoError(f"A band of {self.shape} cells is too large for memory. Use to_frame() or save().")
-        band = np.full(self.shape, self._fill.get(name, np.nan), np.float32)
-        for patch in self._filled_patches():
-            band[self._positions(patch.ids)] = patch.column(name)
-        return band
+        band = np.full(np.add(self.shape, _TILE), np.nan, np.float32)
+        for (row, column), tile in self._tiles([name]):
+            band[row * _TILE : (row + 1) * _TILE, column * _TILE : (column + 1) * _TILE] = tile[0]
+        return band[: self.shape[0], : self.shape[1]]
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each cell that has values, with the `x` and `y` of its centre."""
@@ -117,7 +117,7 @@ class Raster:
             file.units = ["metre" if name in self._in_metres else "" for name in self.names]
             if self.plane:
                 file.update_tags(**{PLANE_TAG: json.dumps(self.plane._asdict())})
-            for (row, column), tile in self._tiles():
+            for (row, column), tile in self._tiles(self.names):
                 tile = tile[:, : height - row * _TILE, : width - column * _TILE]
                 file.write(tile, window=rasterio.windows.Window(column * _TILE, row * _TILE, *tile.shape[:0:-1]))
 
@@ -128,9 +128,9 @@ class Raster:
         columns, rows = Grid.columns_and_rows(ids)
         return self._north - rows, columns - self._west
 
-    def _tiles(self) -> Iterator[tuple[tuple[int, int], np.ndarray]]:
+    def _tiles(self, names: Sequence[str]) -> Iterator[tuple[tuple[int, int], np.ndarray]]:
         """Each tile that holds cells, once, and as soon as no later patch can reach it."""
-        blank = np.array([self._fill.get(name, np.nan) for name in self.names], np.float32)[:, None, None]
+        blank = np.array([self._fill.get(name, np.nan) for name in names], np.float32)[:, None, None]
         tops = (self._north - self._extents[:, 3]) // _TILE
         highest_to_come = np.append(np.minimum.accumulate(tops[::-1])[::-1][1:], np.inf)
         tiles: dict[tuple[int, int], np.ndarray] = {}
@@ -143,6 +143,6 @@ class Raster:
                 if key not in tiles:
                     tiles[key] = np.tile(blank, (1, _TILE, _TILE))
                 places = rows[cells] % _TILE * _TILE + columns[cells] % _TILE
-                for band, name in zip(tiles[key].reshape(len(blank), -1), self.names, strict=True):
+                for band, name in zip(tiles[key].reshape(len(blank), -1), names, strict=True):
                     band[places] = patch.column(name)[cells]
             yield from ((key, tiles.pop(key)) for key in sorted(tiles) if key[0] < highest)

@@ -67,7 +67,7 @@ def survey_of(
     """Settle the CRS and units of opened files. `guess` serves when neither a file nor an option names a CRS."""
     files, empty = [file for file in found if file.count], [file for file in found if not file.count]
     if not files:
-        raise LandechoError(f"There are no points in {_names(empty) or 'the input'}. Check the path.")
+        raise LandechoError(f"There are no points in {_names(empty) or 'the input'}. Check that it is the right file.")
     if empty:
         note(f"Skipped {counted(len(empty), 'file')} with no points: {_names(empty)}.")
     _note_copies(files, note)

@@ -61,8 +61,8 @@ def unusable_because(crs: CRS | None, low: np.ndarray, high: np.ndarray, step: f
     width, height = (high - low)[:2].max(), (high - low)[2]
     reproject = "Reproject it to a map projection, such as its UTM zone, or name its true CRS with --force-crs."
     if crs is None:
-        if like_degrees and width < 0.5 < height and (step < 1e-5 or 0 < 100 * width < height):
-            return f"has no CRS, and its coordinates look like degrees. {reproject}"
+        if like_degrees and width < 0.5 and ((step < 1e-5 and height > 0.5) or 0 < 100 * width < height):
+            return "has no CRS, and its coordinates look like degrees. Reproject it, such as to its UTM zone."
         return None
     if not (crs.is_geographic or crs.is_geocentric):
         return None

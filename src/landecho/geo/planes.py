@@ -18,6 +18,7 @@ class Plane(NamedTuple):
     right: tuple[float, ...]
     up: tuple[float, ...]
     away: tuple[float, ...]
+    standoff: float | None = None  # how far in front of the plane the scanner stood, where that is known
 
 
 def upright_plane(name: str, centre: np.ndarray) -> Plane:
@@ -55,11 +56,18 @@ def fit_plane(points: np.ndarray) -> Plane:
     up = np.array([0.0, 1, 0] if level else [0.0, 0, 1])
     up -= (up @ away) * away
     up /= np.linalg.norm(up)
-    return Plane(*(tuple(vector.tolist()) for vector in (centre, np.cross(away, up), up, away)))
+    origin, right, upward, inward = (tuple(vector.tolist()) for vector in (centre, np.cross(away, up), up, away))
+    return Plane(
+        origin, right, upward, inward, float(centre @ away) if _seen_from_origin(centre, away) and not level else None
+    )
+
+
+def _seen_from_origin(centre: np.ndarray, normal: np.ndarray) -> bool:
+    return bool(np.linalg.norm(centre) < _SCANNER_RANGE and abs(centre @ normal) > 0.5)
 
 
 def _side(centre: np.ndarray, normal: np.ndarray, clutter: np.ndarray) -> float:
     """1 if the scanner looked along `normal`, else -1: it stood at a nearby origin, or on the side of the clutter."""
-    if np.linalg.norm(centre) < _SCANNER_RANGE and abs(centre @ normal) > 0.5:
+    if _seen_from_origin(centre, normal):
         return float(np.sign(centre @ normal))
     return float(-np.sign(np.sign(clutter).sum()) or np.sign(normal[1]) or -np.sign(normal[0]))

@@ -84,7 +84,7 @@ def _square(files: list[CloudFile]) -> float:
 
 def _totals(censuses: dict[CloudFile, Census], square: float, settled: bool) -> Summary:
     if not censuses:
-        return {"points": 0, "bounds": None}
+        return {"points": 0, "bounds": None, "density": None, "classes": {}, "returns": {}}
     first, all_of = next(iter(censuses)), censuses.values()
     classes: Counter[int] = sum((each.classes for each in all_of), Counter())
     returns: Counter[int] = sum((each.returns for each in all_of), Counter())

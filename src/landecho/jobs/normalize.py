@@ -35,5 +35,5 @@ def normalize(
         done = rewrite(clouds, inputs, source, "height", [], output, overwrite)
         if missing := done.counts["no_height"]:
             fate = "are NaN" if output is None else "are kept, with Z 0 and the withheld flag"
-            run.note(f"{source.heights.explain_missing(missing)}. Such points {fate}.")
+            run.note(source.heights.explain_missing(missing, fate))
         return done.deliver({"no_height": missing})

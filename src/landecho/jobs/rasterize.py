@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from landecho.engine.run import Run
-from landecho.errors import LandechoError
+from landecho.errors import LandechoError, counted
 from landecho.features.binning import Binning
 from landecho.features.layers import LENGTHS, layers_named
 from landecho.features.options import Names, names_in, one_of
@@ -34,6 +34,7 @@ def rasterize(
     cell: float | None = None,
     like: Raster | PathLike | None = None,
     plane: str | None = None,
+    max_depth: float | None = None,
     returns: str | None = None,
     dtm: PathLike | None = None,
     normalized: bool = False,
@@ -69,7 +70,11 @@ def rasterize(
         draft = stage_file(inputs, output, overwrite, raster=True)
         frame = _frame(survey, cell, template, plane, run)
 
-        blocks, counts = source.sweep(Binning(chosen, frame, recipe, source.heights), "Points", _area(frame))
+        binning = Binning(chosen, frame, recipe, source.heights, _depths(frame, max_depth))
+        blocks, counts = source.sweep(binning, "Points", _area(frame))
+        if counts["out_of_view"]:
+            reason = "behind the scanner" if max_depth is None else "beyond --max-depth"
+            run.note(f"Left out {counted(counts['out_of_view'], 'point')} {reason}.")
         source.note_left_out(counts)
         windows = finish_layers(blocks, chosen, frame.cell, run)
         if not any(len(rows.ids) for rows in windows):
@@ -104,6 +109,14 @@ def _frame(survey: Survey, cell: float | None, template: RasterGrid | None, plan
     if chosen is None and np.abs(survey.box).max() / TICKS / frame.cell >= 2**31 and template is None:
         raise LandechoError(f"Cells of {frame.cell:g} m are too small for coordinates this large. Use a larger --cell.")
     return frame.on_plane(chosen, survey.files[0].level) if chosen else frame
+
+
+def _depths(frame: Frame, max_depth: float | None) -> tuple[float, float] | None:
+    if max_depth is None:
+        return (-frame.plane.standoff, np.inf) if frame.plane and frame.plane.standoff else None
+    if frame.plane is None or not max_depth > 0:
+        raise LandechoError("--max-depth is a distance above 0 from the plane of --plane xz, yz or fit.")
+    return -max_depth, max_depth
 
 
 def _area(frame: Frame) -> BoxIndex | None:

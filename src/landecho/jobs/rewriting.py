@@ -14,7 +14,8 @@ from landecho.engine.tasks import Stage
 from landecho.errors import LandechoError, listing
 from landecho.features.rewrite import Finish, Rewrite
 from landecho.features.source import Source
-from landecho.formats.las import CloudFile, write_cloud
+from landecho.formats.las import CloudFile
+from landecho.formats.las_writer import write_cloud
 from landecho.formats.outputs import Output
 from landecho.formats.paths import PathLike
 from landecho.geo.lattice import NO_HEIGHT, TICKS
@@ -60,6 +61,8 @@ def rewrite(
             finish(file, iter(()), np.empty(0, np.int32))
         if copc := [name for name in names if name.name.lower().endswith(".copc.laz")]:
             run.note(f"Written as plain LAZ, without the COPC index: {listing(copc, 3)}.")
+        if waveforms := [file.relative for file in survey.files if file.point_format.has_waveform_packet]:
+            run.note(f"Points keep their references to waveforms, but those are not copied: {listing(waveforms, 3)}.")
     results, counts = source.sweep(Rewrite(survey.files, column, source.heights, finish), "Points", stages=stages)
     if output is not None:
         return Rewritten(source, counts, None)

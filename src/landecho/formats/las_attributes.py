@@ -1,0 +1,30 @@
+"""The attributes packed in LAS records, as plain arrays."""
+
+from collections.abc import Iterable
+
+import laspy
+import numpy as np
+
+from landecho.cloud.points import OVERLAP, Points
+
+
+def attributes(raw: np.ndarray, point_format: laspy.PointFormat, names: Iterable[str]) -> Points:
+    """Attributes by their laspy names. Points without return numbers are single returns."""
+    records = laspy.PackedPointRecord(raw, point_format)
+    points = {name: _attribute(records, name) for name in names}
+    for name in points.keys() & {"return_number", "number_of_returns"}:
+        points[name] = np.maximum(points[name], 1)
+    return points
+
+
+def _attribute(records: laspy.PackedPointRecord, name: str) -> np.ndarray:
+    if name == "overlap":
+        flagged = np.asarray(records["overlap"]) != 0 if records.point_format.id >= 6 else False
+        return flagged | (np.asarray(records["classification"]) == OVERLAP)
+    dimension = records.point_format.dimension_by_name(name)
+    if dimension.is_standard:
+        return np.ascontiguousarray(records[name])
+    values = records.array[name]
+    scaled = values * (1.0 if dimension.scales is None else dimension.scales[0])
+    scaled += 0.0 if dimension.offsets is None else dimension.offsets[0]
+    return scaled if dimension.no_data is None else np.where(values == dimension.no_data[0], np.nan, scaled)
