@@ -91,7 +91,7 @@ def test_a_geopackage_with_several_layers_needs_one_named(tmp_path):
 def test_formulas_stay_text_in_a_spreadsheet_and_come_back_unchanged(tmp_path):
     frame = pd.DataFrame({"=name": ["=1+1", "@x", "-a", "<b>"], "v": [-1.5, 2, 3, 4]})
     write_table(frame, tmp_path / "out.csv")
-    assert (tmp_path / "out.csv").read_text().splitlines()[:2] == ["'=name,v", "'=1+1,-1.5"]
+    assert (tmp_path / "out.csv").read_text().splitlines()[:2] == ['"\'=name","v"', '"\'=1+1",-1.5']
     pd.testing.assert_frame_equal(read_table(tmp_path / "out.csv", encoding=None, note=print).frame, frame)
 
 

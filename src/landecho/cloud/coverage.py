@@ -33,7 +33,7 @@ def _hit_squares(x: np.ndarray, y: np.ndarray, usable: np.ndarray) -> np.ndarray
     hit = np.zeros((_SIDE, _SIDE), np.bool_)
     for point in range(len(x)):
         if usable[point]:
-            hit[y[point] // TICKS, x[point] // TICKS] = True
+            hit[np.uint32(y[point]) // TICKS, np.uint32(x[point]) // TICKS] = True
     return hit
 
 

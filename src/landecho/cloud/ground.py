@@ -69,12 +69,13 @@ def _grown(lows: np.ndarray, is_ground: np.ndarray, heights: np.ndarray, size: i
     """The candidates that are ground in the end."""
     pairs = edges(triangulate(lows, ordered=True).corners)
     links, drops = _links(lows, heights, pairs)
-    for _ in range(_ROUNDS):
+    for rounds_left in reversed(range(_ROUNDS)):
         _win_segments(is_ground, links, drops)
         known, rest = np.flatnonzero(is_ground), np.flatnonzero(~is_ground)
         surface, tolerance = Surface.through(lows.take(known, axis=0)), np.full(len(rest), 0.3, np.float32)
         is_ground[rest] = surface.fits(lows.take(rest, axis=0), tolerance, size, gap_slack=0.1, depth=np.inf)
-        _climb_slopes(is_ground, lows, pairs, known, surface.gradients)
+        if rounds_left == 0:
+            _climb_slopes(is_ground, lows, pairs, known, surface.gradients)
         is_ground[known[surface.corrections != 0]] = False
     _win_segments(is_ground, links, drops)
     return lows.compress(is_ground, axis=0)

@@ -99,7 +99,7 @@ class Raster:
         with Output.file(path, RASTER_SUFFIXES, overwrite=overwrite, inputs=()).staged() as (draft, _):
             self.write(draft)
 
-    def write(self, path: Path) -> None:
+    def write(self, path: Path, workers: int = 1) -> None:
         height, width = self.shape
         if (height // _TILE + 1) * (width // _TILE + 1) > _MOST_TILES:
             raise LandechoError(
@@ -111,7 +111,9 @@ class Raster:
         layout = {"tiled": True, "blockxsize": _TILE, "blockysize": _TILE, "sparse_ok": True, "bigtiff": "if_safer"}
         with (
             gdal_settings(),
-            rasterio.open(path, "w", compress="deflate", zlevel=1, **profile, **place, **layout) as file,
+            rasterio.open(
+                path, "w", compress="deflate", zlevel=1, num_threads=workers, **profile, **place, **layout
+            ) as file,
         ):
             file.descriptions = self.names
             file.units = ["metre" if name in self._in_metres else "" for name in self.names]

@@ -26,7 +26,6 @@ _ZERO_PADDED = re.compile(r"^0\d", re.MULTILINE)
 
 def read_text_table(path: Path, encoding: str | None, note: Note) -> Table:
     import charset_normalizer
-    import clevercsv
 
     if path.stat().st_size > _LARGEST:
         raise LandechoError(f"{path} is over 1 GB, too large for a text table. Save it as Parquet.")
@@ -40,13 +39,21 @@ def read_text_table(path: Path, encoding: str | None, note: Note) -> Table:
             raise LandechoError(f"{path} is not a text table in a common encoding. {remedy}")
         lines = io.StringIO(text.removeprefix("\ufeff"), newline=None).readlines()
         # Title rows mislead the detection, and the last rows of a sample are data.
-        sample = "".join(lines[len(lines[:60]) // 2 : 60])
-        dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|", " "]) if sample.strip() else None
-        delimiter = (dialect and dialect.delimiter) or ","
+        delimiter = _delimiter("".join(lines[len(lines[:60]) // 2 : 60]))
         rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=False))
     except (UnicodeError, LookupError, csv.Error) as error:
         raise LandechoError(f"{path} cannot be read as a text table ({error}). {remedy}") from None
     return _table(rows, path, note)
+
+
+def _delimiter(sample: str) -> str:
+    present = [mark for mark in ",;\t| " if mark in sample] or [","]
+    if len(present) == 1:  # spares an import of 0.15 s
+        return present[0]
+    import clevercsv
+
+    dialect = clevercsv.Detector().detect(sample, delimiters=present)
+    return (dialect and dialect.delimiter) or ","
 
 
 def read_spreadsheet(path: Path, sheet: str | None, note: Note) -> Table:

@@ -1,5 +1,7 @@
 """Reading and writing tables of every kind: text, spreadsheets, Parquet and vector files."""
 
+import codecs
+import io
 import os
 import warnings
 from pathlib import Path
@@ -101,11 +103,17 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
 
 
 def _write_csv(frame: pd.DataFrame, path: Path) -> None:
-    texts = [name for name in frame.columns if not pd.api.types.is_numeric_dtype(frame[name])]
-    frame = frame.assign(**{name: frame[name].astype(object).map(_as_text) for name in texts}).rename(columns=_as_text)
+    import pyarrow.csv
+
+    columns = {
+        _as_text(name): column if pd.api.types.is_numeric_dtype(column) else column.astype("string").map(_as_text)
+        for name, column in frame.items()
+    }
+    table = pyarrow.table({name: pyarrow.array(column, from_pandas=True) for name, column in columns.items()})
+    pyarrow.csv.write_csv(table, stream := io.BytesIO())
     # Excel takes a CSV for UTF-8 only after a byte-order mark, which other programs can trip over.
-    text = frame.to_csv(index=False, lineterminator="\n")
-    path.write_text(text, "utf-8" if text.isascii() else "utf-8-sig", newline="")
+    content = stream.getvalue()
+    path.write_bytes(content if content.isascii() else codecs.BOM_UTF8 + content)
 
 
 def _as_text(cell: Any) -> Any:

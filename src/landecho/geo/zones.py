@@ -82,7 +82,8 @@ class Shapes:
         # With all edges pointing north, two neighbours test the one they share with the same arithmetic.
         southward = edges[:, 1] > edges[:, 3]
         edges[southward] = edges[southward][:, [2, 3, 0, 1]]
-        starts, order = group_by(y // _BUCKET * _BUCKETS + x // _BUCKET, _BUCKETS**2)
+        starts, order = group_by(_buckets(x, y), _BUCKETS**2)
+        order = order.astype(np.intp)
         boxes, edges = self.boxes(ids) - np.tile(corner, 2), edges - np.tile(corner, 2)
         first_edges = np.searchsorted(owners, np.arange(len(ids) + 1))
         return _members(boxes, self.radii[ids], edges, first_edges, starts, order, x.take(order), y.take(order))
@@ -95,6 +96,14 @@ def ring_edges(geometries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     corners, ring_of = shapely.get_coordinates(rings, return_index=True)
     joined = ring_of[:-1] == ring_of[1:]
     return np.hstack([corners[:-1], corners[1:]])[joined], geometry_of[part_of[ring_of[:-1][joined]]]
+
+
+@kernel
+def _buckets(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    buckets = np.empty(len(x), np.int32)
+    for point in range(len(x)):
+        buckets[point] = np.uint32(y[point]) // _BUCKET * _BUCKETS + np.uint32(x[point]) // _BUCKET
+    return buckets
 
 
 @kernel

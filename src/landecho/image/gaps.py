@@ -7,10 +7,13 @@ from landecho.kernel import kernel
 
 def dilated(values: np.ndarray, steps: int, pick: np.ufunc = np.logical_or) -> np.ndarray:
     """Each cell takes what `pick` makes of the square that reaches `steps` around it."""
-    values = values.copy()
-    for view in (values, values.T) * steps:
-        pick(view[1:], view[:-1], out=view[1:])
-        pick(view[:-1], view[1:], out=view[:-1])
+    values, reach = values.copy(), 0
+    while reach < steps:
+        shift = min(reach + 1, steps - reach)
+        for view in (values, values.T):
+            pick(view[shift:], view[:-shift], out=view[shift:])
+            pick(view[:-shift], view[shift:], out=view[:-shift])
+        reach += shift
     return values
 
 

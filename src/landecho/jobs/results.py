@@ -31,7 +31,7 @@ def stage_file(inputs: Inputs, output: PathLike | None, overwrite: bool, *, rast
 def deliver_raster(raster: "Raster", draft: Path | None, run: Run, facts: Summary) -> "Raster | Summary":
     if draft is None:
         return raster
-    raster.write(draft)
+    raster.write(draft, run.workers)
     return facts | {"cell": raster.cell, "shape": list(raster.shape), "bands": list(raster.names)} | closing(run)
 
 
