@@ -37,8 +37,8 @@ if (task == "cells") {
     if (is.empty(cloud)) return(NULL)
     box <- sf::st_bbox(chunk)
     own <- plots[plots$x >= box[1] & plots$x < box[3] & plots$y >= box[2] & plots$y < box[4], ]
-    circles <- clip_circle(first_heights(cloud), own$x, own$y, 9)
-    data.table::rbindlist(lapply(circles, function(circle) forest(circle$Z)))
+    circles <- sf::st_buffer(sf::st_as_sf(own, coords = c("x", "y"), crs = st_crs(cloud)), 9)
+    sf::st_drop_geometry(polygon_metrics(first_heights(cloud), ~forest(Z), geometry = circles))
   })
   data.table::fwrite(data.table::rbindlist(rows), file.path(scratch, "lidr.csv"))
 } else if (task == "rasters") {

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -24,11 +24,8 @@ def cloud_openers(
     clouds: Any, scratch: Callable[[str], Path], note: Callable[[str], None]
 ) -> list[Callable[[], CloudFile]]:
     """A function for each file that opens it. `scratch` makes a work folder, for formats that must be converted."""
-    items = (
-        [clouds]
-        if is_in_memory(clouds) or (not isinstance(clouds, list | tuple | set) and not hasattr(clouds, "__next__"))
-        else list(clouds)
-    )
+    several = isinstance(clouds, Iterable) and not isinstance(clouds, str) and not is_in_memory(clouds)
+    items = list(clouds) if several else [clouds]
     in_memory = [item for item in items if is_in_memory(item)]
     paths = [item for item in items if isinstance(item, str | os.PathLike)]
     if len(in_memory) + len(paths) < len(items):

@@ -97,10 +97,8 @@ def inventory(
     report are also written to that folder.
     """
     regression = Regression.from_options(method, max_predictors, criterion, transform)
-    fitting, functions = (
-        Fitting.from_options(target, group, use, skip, regression, seed, per_hectare),
-        named_functions(custom),
-    )
+    fitting = Fitting.from_options(target, group, use, skip, regression, seed, per_hectare)
+    functions = named_functions(custom)
     recipe = Recipe.from_options(set, functions, floor, ceiling, returns, ground_classes, drop_overlap, denoise)
     with Run(workers=workers, memory=memory, quiet=quiet) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
@@ -108,20 +106,11 @@ def inventory(
         under_plots = inputs.source(inputs.survey(clouds, plot_table), recipe, functions, dtm, normalized)
         to_map = under_plots
         if survey is not None:
-            to_map = inputs.source(
-                inputs.survey(survey, stand_table, under_plots.survey.crs), recipe, functions, dtm, normalized
-            )
+            to_be_mapped = inputs.survey(survey, stand_table, under_plots.survey.crs)
+            to_map = inputs.source(to_be_mapped, recipe, functions, dtm, normalized)
         plot_zones = inputs.zones(plot_table, under_plots.survey, radius, x, y)
         stand_zones = None if stand_table is None else inputs.stands(stand_table, to_map.survey)
-        folder = (
-            None
-            if output is None
-            else run.stage(
-                Output.folder(
-                    output, _own_files(Path(output), stands is not None), overwrite=overwrite, inputs=inputs.paths
-                )
-            )
-        )
+        folder = None if output is None else run.stage(_output(Path(output), stands is not None, overwrite, inputs))
 
         training, features = fitting.on_clouds(under_plots, plot_zones, cell)
         for name, validated in training.targets.items():
@@ -156,11 +145,12 @@ def inventory(
         return result
 
 
-def _own_files(folder: Path, with_stands: bool) -> list[str]:
+def _output(folder: Path, with_stands: bool, overwrite: bool, inputs: Inputs) -> Output:
     """A stands.gpkg that neither this run nor the last one wrote is the user's."""
     with suppress(OSError, ValueError, LookupError, TypeError):
         with_stands = with_stands or bool(json.loads((folder / "summary.json").read_bytes())["stands"])
-    return [name for name in INVENTORY_FILES if with_stands or name != "stands.gpkg"]
+    names = [name for name in INVENTORY_FILES if with_stands or name != "stands.gpkg"]
+    return Output.folder(folder, names, overwrite=overwrite, inputs=inputs.paths)
 
 
 def _map(

@@ -61,10 +61,8 @@ def train(
     the returned model's `summary`.
     """
     regression = Regression.from_options(method, max_predictors, criterion, transform)
-    fitting, functions = (
-        Fitting.from_options(target, group, use, skip, regression, seed, per_hectare),
-        named_functions(custom),
-    )
+    fitting = Fitting.from_options(target, group, use, skip, regression, seed, per_hectare)
+    functions = named_functions(custom)
     recipe = Recipe.from_options(set, functions, floor, ceiling, returns, ground_classes, drop_overlap, denoise)
     features = table_in(source, frame_is_table=samples is None)
     if features is None and samples is None:
@@ -74,16 +72,11 @@ def train(
     with Run(workers=workers, memory=memory, quiet=quiet) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
         table = inputs.table(samples if features is None else features)
-        clouds = (
-            inputs.source(inputs.survey(source, table), recipe, functions, dtm, normalized)
-            if features is None
-            else None
-        )
-        draft = (
-            None
-            if output is None
-            else run.stage(Output.file(output, [MODEL_SUFFIX], overwrite=overwrite, inputs=inputs.paths))
-        )
+        clouds, draft = None, None
+        if features is None:
+            clouds = inputs.source(inputs.survey(source, table), recipe, functions, dtm, normalized)
+        if output is not None:
+            draft = run.stage(Output.file(output, [MODEL_SUFFIX], overwrite=overwrite, inputs=inputs.paths))
         if clouds:
             model = fitting.on_clouds(clouds, inputs.zones(table, clouds.survey, radius, x, y), cell)[0].model
         else:
