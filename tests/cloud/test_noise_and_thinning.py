@@ -26,7 +26,7 @@ def test_birds_and_pits_are_found_and_the_forest_is_spared(density):
 
 
 def test_ghost_points_before_a_wall_are_found():
-    points = wall()
+    points = wall(0.005).sample(frac=1, random_state=0)  # tall, crowded columns, in no helpful order
     ghosts = points.sample(15, random_state=0).assign(y=lambda frame: frame["y"] - np.linspace(0.6, 3, 15))
     found = landecho.denoise(pd.concat([points, ghosts]))["classification"].to_numpy()
     assert np.isin(found, (7, 18)).tolist() == [False] * len(points) + [True] * 15
