@@ -9,7 +9,7 @@ import numpy as np
 from landecho.cloud.points import Points
 from landecho.errors import LandechoError, listing
 from landecho.formats.columns import COLOURS
-from landecho.formats.text_lines import CHUNK, Layout, Lines, is_number
+from landecho.formats.text_lines import CHUNK, Layout, Lines, is_comment, is_number
 
 _ALIASES = {
     "x": ("easting", "east", "e", "lon", "longitude"),
@@ -106,7 +106,7 @@ def _xyz(lines: Lines, note: Callable[[str], None]) -> Iterator[Points]:
 
 def _is_data(line: str, titles: list[str]) -> bool:
     """Below the column names, any row of several values is data, however faulty. A lone count is not."""
-    if line.lstrip().startswith(("#", "//")):
+    if is_comment(line):
         return False
     fields = Layout.of(line).fields(line.strip())
     numbers = sum(map(is_number, fields))

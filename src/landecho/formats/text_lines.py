@@ -1,6 +1,7 @@
 """Reading lines of text as tables of numbers, with the line's number when one is wrong."""
 
 import csv
+import re
 import warnings
 from collections.abc import Iterator
 from itertools import islice
@@ -33,9 +34,12 @@ class Layout(NamedTuple):
         )
 
     def parse(self, lines: list[str]) -> np.ndarray:
-        rows = list(filter(str.strip, self._plain("".join(lines)).splitlines()))
+        rows = [row for row in self._plain("".join(lines)).splitlines() if row.strip(" \t,;")]
+        rows = [row for row in rows if row[0] != "#" or not is_comment(row)]
         with warnings.catch_warnings(action="ignore"):
-            values = np.loadtxt(rows, delimiter=self.delimiter, usecols=self.numeric, quotechar='"', ndmin=2)
+            values = np.loadtxt(
+                rows, delimiter=self.delimiter, usecols=self.numeric, comments=None, quotechar='"', ndmin=2
+            )
         if len(values) and values.shape[1] != self.read:
             raise ValueError("another width")
         return values.reshape(-1, self.read)
@@ -64,6 +68,11 @@ class Layout(NamedTuple):
             else None
         )
         return cls(len(cls(0, delimiter).fields(line.strip())), delimiter)
+
+
+def is_comment(line: str) -> bool:
+    """A spreadsheet's error, such as #N/A or #DIV/0!, is a faulty value and no comment."""
+    return line.lstrip().startswith(("#", "//")) and not re.match(r"#[A-Z]+[/!?]", line)
 
 
 def is_number(text: str) -> bool:
