@@ -18,9 +18,11 @@ def low_outliers(points: np.ndarray, grid: np.ndarray) -> np.ndarray:
     outliers = np.zeros(len(points), np.bool_)
     for row in range(len(grid)):
         for column in range(len(grid)):
-            if grid[row, column] < 0 or _peers(points, grid, row, column, _CLOSE)[0] >= _PEERS:
+            if grid[row, column] < 0:
                 continue
             close_peers, close = _peers(points, grid, row, column, _CLOSE)
+            if close_peers >= _PEERS:
+                continue
             near_peers, near = _peers(points, grid, row, column, _NEAR)
             if near_peers < min(_PEERS, near / 10):
                 on_a_floor = _peers(points, grid, row, column, _FAR)[0] >= min(near_peers + _PEERS / 2, _PEERS)

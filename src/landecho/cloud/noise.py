@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from landecho.cloud.coverage import local_spacing
+from landecho.cloud.points import NOISE
 from landecho.cloud.statistics import count_up_to
 from landecho.geo.lattice import TICKS
 from landecho.kernel import kernel
 
 MARGIN = 24 * TICKS  # a multiple of the tiles that spacing is measured in
-LOW, HIGH = 7, 18
+LOW, HIGH = NOISE
 _SPACINGS, _LARGEST_RADIUS = 10, 16 * TICKS
 _COMPANIONS = 3  # a point with this many near it is not isolated
 _FEWEST_PEERS, _MOST_PEERS = 4, 40

@@ -9,9 +9,9 @@ import numpy as np
 from landecho.cloud.forest_metrics import CEILING
 from landecho.cloud.points import Points, concatenate, take
 from landecho.cloud.terrain import rounded_heights
-from landecho.engine.tasks import Block, BlockTask, Choice, Counts, Outcome
+from landecho.engine.tasks import Block, Choice, Counts, Outcome
 from landecho.features.choice import usable_points
-from landecho.features.heights import Heights
+from landecho.features.heights import Heights, HeightsTask
 from landecho.features.layers import COUNT, LENGTHS, Layer
 from landecho.features.recipe import Recipe
 from landecho.geo.frames import Frame
@@ -36,7 +36,7 @@ class Patch(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Binning(BlockTask):
+class Binning(HeightsTask):
     """Gives a list of patches for each block. Patches overlap where cells span blocks, and then add up."""
 
     layers: tuple[Layer, ...]
@@ -53,14 +53,6 @@ class Binning(BlockTask):
     def attributes(self) -> tuple[str, ...]:
         optional = ["number_of_returns"] * bool(self.recipe.returns) + ["overlap"] * self.recipe.drop_overlap
         return tuple({"classification", "withheld", *self.fields, *optional})
-
-    @property
-    def margin(self) -> int:
-        return self.heights.margin
-
-    @property
-    def usual_margin(self) -> int:
-        return self.heights.usual_margin
 
     def choose(self, points: Points) -> Choice:
         return usable_points(points, self.heights, self.recipe.returns or "all", self.recipe.drop_overlap)

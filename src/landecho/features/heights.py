@@ -8,7 +8,7 @@ import numpy as np
 
 from landecho.cloud.points import GROUND, WATER, Points, in_classes
 from landecho.cloud.terrain import NEARBY, NEAREST_GROUND, REACH, ground_elevation, rounded_heights
-from landecho.engine.tasks import Block, MarginNeededError
+from landecho.engine.tasks import Block, BlockTask, MarginNeededError
 from landecho.errors import LandechoError, counted
 from landecho.formats.paths import PathLike
 from landecho.formats.survey import Survey
@@ -38,14 +38,6 @@ class Heights:
         from landecho.formats.dtm import Dtm
 
         return cls((), Dtm.open(dtm, survey), survey.z_resolution, survey.files[0].level * TICKS)
-
-    @property
-    def margin(self) -> int:
-        return REACH if self.ground_classes else 0
-
-    @property
-    def usual_margin(self) -> int:
-        return NEARBY if self.ground_classes else 0
 
     def ground(self, points: Points) -> tuple[np.ndarray | None, dict[str, int]]:
         """The points that the TIN is made of, or that a DTM is checked against, and how many are on dry land."""
@@ -94,3 +86,17 @@ class Heights:
             f"{missing} over {NEAREST_GROUND // TICKS} m beyond the ground points. Such points {fate}. If some files "
             "have no ground class, which `landecho info` tells, run `landecho ground` on them first."
         )
+
+
+class HeightsTask(BlockTask):
+    """A task whose only need for a margin is the ground that its heights come from."""
+
+    heights: Heights
+
+    @property
+    def margin(self) -> int:
+        return REACH if self.heights.ground_classes else 0
+
+    @property
+    def usual_margin(self) -> int:
+        return NEARBY if self.heights.ground_classes else 0

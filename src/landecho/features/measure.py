@@ -15,7 +15,7 @@ from landecho.cloud.points import Points, concatenate, take
 from landecho.engine.tasks import Block, Choice, Gathering, Outcome
 from landecho.errors import LandechoError
 from landecho.features.choice import usable_points
-from landecho.features.heights import Heights
+from landecho.features.heights import Heights, HeightsTask
 from landecho.features.recipe import Recipe
 from landecho.geo.lattice import BLOCK, NO_HEIGHT, TICKS, BlockKey, Box
 from landecho.geo.rows import Columns, Rows
@@ -36,7 +36,7 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Measure:
+class Measure(HeightsTask):
     """Gives `Rows` for the zones that have points."""
 
     recipe: Recipe
@@ -45,14 +45,6 @@ class Measure:
     functions: Mapping[str, MetricFunction]
     coverage: bool  # whether to add the share of each zone that the scan covers
     only: tuple[str, ...] | None = None  # the features to keep
-
-    @property
-    def margin(self) -> int:
-        return self.heights.margin
-
-    @property
-    def usual_margin(self) -> int:
-        return self.heights.usual_margin
 
     @property
     def _read_by_metrics(self) -> tuple[str, ...]:

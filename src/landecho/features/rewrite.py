@@ -9,7 +9,7 @@ import numpy as np
 from landecho.cloud.points import Points, concatenate
 from landecho.cloud.terrain import rounded_heights
 from landecho.engine.tasks import Block, Choice, Gathering, Outcome
-from landecho.features.heights import Heights
+from landecho.features.heights import Heights, HeightsTask
 from landecho.formats.las import CloudFile
 from landecho.geo.lattice import NO_HEIGHT, Box, group_by
 
@@ -17,7 +17,7 @@ Finish = Callable[[CloudFile, Iterator[np.ndarray], np.ndarray], Any]
 
 
 @dataclass(frozen=True)
-class Rewrite:
+class Rewrite(HeightsTask):
     """`finish` gets a file, its raw records in batches, and the values of `column`. What it returns is the result.
 
     `column` is `height`, in ticks, or an attribute that the stages before this task have changed.
@@ -32,14 +32,6 @@ class Rewrite:
     @property
     def fields(self) -> tuple[str, ...]:
         return ("file", "position") if self.column == "height" else ("file", "position", self.column)
-
-    @property
-    def margin(self) -> int:
-        return self.heights.margin
-
-    @property
-    def usual_margin(self) -> int:
-        return self.heights.margin
 
     def choose(self, points: Points) -> Choice:
         return Choice(np.ones(len(points["withheld"]), bool), *self.heights.ground(points))

@@ -25,7 +25,7 @@ class Output:
         path, suffixes = Path(path).expanduser(), tuple(suffixes)
         if path.is_dir():
             raise LandechoError(f"{path} is a folder. Give -o the name of a {suffixes[0]} file.")
-        if suffixes and path.suffix.lower() not in suffixes:
+        if path.suffix.lower() not in suffixes:
             raise LandechoError(f"{path} cannot hold this result. End the name in one of: {listing(suffixes, 9)}.")
         _spare_inputs([path], inputs)
         if path.exists() and not overwrite:

@@ -57,16 +57,14 @@ class Layout(NamedTuple):
 
     @classmethod
     def of(cls, line: str) -> "Layout":
-        with_commas = "." in line or len(line.replace(", ", ",").split()) < 3
-        delimiter = (
-            ";"
-            if ";" in line
-            else "\t"
-            if "\t" in line.strip() and " " in line.strip()
-            else ","
-            if "," in line and with_commas
-            else None
-        )
+        if ";" in line:
+            delimiter = ";"
+        elif "\t" in line.strip() and " " in line.strip():
+            delimiter = "\t"
+        elif "," in line and ("." in line or len(line.replace(", ", ",").split()) < 3):
+            delimiter = ","
+        else:
+            delimiter = None
         return cls(len(cls(0, delimiter).fields(line.strip())), delimiter)
 
 
@@ -84,7 +82,7 @@ def is_number(text: str) -> bool:
 
 
 class Lines:
-    """The lines of a file that are not blank or comments, read as tables of numbers."""
+    """A file's lines with their numbers, and a way to look ahead."""
 
     def __init__(self, path: Path, lines: Iterator[str]) -> None:
         self.path, self.number, self._lines = path, 0, lines

@@ -69,16 +69,16 @@ def predict(
                 "This model was trained on a table, so it does not know how its features are made from points. "
                 "Apply it to a table from `landecho metrics --zones`, or train on the clouds with --samples."
             )
+        grid, area = Grid(recipe.cell), recipe.plot_area
         if ground_classes is not None:
             recipe = replace(recipe, ground_classes=class_codes(ground_classes))
         zone_table = None if zones is None else inputs.table(zones)
         clouds = inputs.source(inputs.survey(source, zone_table), recipe, named_functions(custom), dtm, normalized)
         draft = stage_file(inputs, output, overwrite, raster=zones is None)
         if zone_table is None:
-            mapped = map_cells(clouds, model, Grid(recipe.cell))  # type: ignore[arg-type]
+            mapped = map_cells(clouds, model, grid)
             return deliver_raster(mapped.raster, draft, run, clouds.facts | mapped.facts)
 
-        area: float = recipe.plot_area  # type: ignore[assignment]
         placed = inputs.zones(zone_table, clouds.survey, radius, x, y, usual_radius=(area / pi) ** 0.5)
         if np.median(placed.shapes.areas(np.flatnonzero(placed.has_geometry))) > 4 * area:
             run.note(
