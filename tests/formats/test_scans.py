@@ -37,6 +37,7 @@ def lines(separator=" ", decimal=".", end="\n", extra=""):
         "Survey of the yard\nEasting (m);Northing (m);Elevation (m)\n" + lines(";", ","),
         lines(" ", ","),
         "# a remark\n" + lines() + "# the end\n",
+        lines() + "  # an indented remark\n",
         "3\n" + lines(),
         lines(",") + ",,\n",
         "//X Y Z\n3\n" + lines(),

@@ -35,7 +35,7 @@ class Layout(NamedTuple):
 
     def parse(self, lines: list[str]) -> np.ndarray:
         rows = [row for row in self._plain("".join(lines)).splitlines() if row.strip(" \t,;")]
-        rows = [row for row in rows if row[0] != "#" or not is_comment(row)]
+        rows = [row for row in rows if "#" not in row or not is_comment(row)]
         with warnings.catch_warnings(action="ignore"):
             values = np.loadtxt(
                 rows, delimiter=self.delimiter, usecols=self.numeric, comments=None, quotechar='"', ndmin=2
