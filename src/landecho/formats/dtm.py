@@ -11,8 +11,7 @@ from rasterio.windows import Window
 from landecho.cloud.terrain import bilinear
 from landecho.errors import LandechoError
 from landecho.formats.paths import PathLike
-from landecho.formats.raster_files import grid_of, open_raster
-from landecho.formats.rasters import gdal_settings
+from landecho.formats.raster_files import gdal_settings, grid_of, open_raster
 from landecho.formats.survey import Survey
 from landecho.geo.boxes import BoxIndex
 from landecho.geo.crs import horizontal, horizontal_unit, same_map, vertical_unit

@@ -80,6 +80,8 @@ def _replace(draft: Path, target: Path) -> None:
     # GDAL would trust the statistics and overviews of the file that was here before.
     for sidecar in (".aux.xml", ".ovr"):
         target.with_name(target.name + sidecar).unlink(missing_ok=True)
+    if (legend := draft.with_name(f"{draft.name}.aux.xml")).exists():
+        legend.replace(target.with_name(legend.name))
     if draft.exists():
         target.parent.mkdir(parents=True, exist_ok=True)
         draft.replace(target)

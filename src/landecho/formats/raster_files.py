@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,16 +13,30 @@ from pyproj import CRS
 
 from landecho.errors import LandechoError
 from landecho.formats.paths import PathLike
-from landecho.formats.rasters import PLANE_TAG, Raster
 from landecho.geo.crs import crs_name
 from landecho.geo.planes import Plane
+
+RASTER_SUFFIXES = (".tif", ".tiff")
+PLANE_TAG, CLASS_TAG = "LANDECHO_PLANE", "CLASS_"
+_OPENING = threading.Lock()  # warning filters belong to the whole process
 
 
 class RasterGrid(NamedTuple):
     transform: rasterio.Affine
     shape: tuple[int, int]
     crs: CRS | None
-    plane: Plane | None
+    plane: Plane | None = None
+
+
+def gdal_settings() -> rasterio.Env:
+    """GDAL's cache would otherwise take 5 % of the machine's memory."""
+    return rasterio.Env(GDAL_CACHEMAX=32 * 2**20)
+
+
+def opened(path: PathLike, mode: str = "r", **profile: Any) -> Any:
+    """`rasterio.open`, silent about a photograph that has no place on the map."""
+    with _OPENING, warnings.catch_warnings(action="ignore"):
+        return rasterio.open(path, mode, **profile)
 
 
 @contextmanager
@@ -29,7 +44,7 @@ def open_raster(path: PathLike, remedy: str) -> Iterator[rasterio.DatasetReader]
     if not isinstance(path, str | os.PathLike):
         raise LandechoError(f"Expected the path of one raster, not a {type(path).__name__}. {remedy}")
     try:
-        with warnings.catch_warnings(action="ignore"), rasterio.open(path) as raster:
+        with opened(path) as raster:
             yield raster
     except rasterio.RasterioIOError:
         problem = "cannot be read as a raster" if os.path.lexists(path) else "does not exist"
@@ -43,9 +58,10 @@ def grid_of(raster: rasterio.DatasetReader) -> RasterGrid:
     return RasterGrid(raster.transform, raster.shape, CRS.from_wkt(raster.crs.to_wkt()) if raster.crs else None, plane)
 
 
-def read_grid(like: Raster | PathLike) -> RasterGrid:
-    if isinstance(like, Raster):
-        return RasterGrid(like.transform, like.shape, like.crs, like.plane)
+def read_grid(like: Any) -> RasterGrid:
+    """Of a file, or of a raster in memory."""
+    if isinstance(grid := getattr(like, "grid", None), RasterGrid):
+        return grid
     with open_raster(like, "Give --like a GeoTIFF.") as raster:
         return grid_of(raster)
 

@@ -1,6 +1,5 @@
 """Sparse rasters of cell values, and writing them as GeoTIFF."""
 
-import json
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,26 +8,22 @@ import numpy as np
 import rasterio
 
 from landecho.errors import LandechoError, choices, listing
+from landecho.formats.images import Layout, geotiff
 from landecho.formats.outputs import Output
 from landecho.formats.paths import PathLike
+from landecho.formats.raster_files import RASTER_SUFFIXES, RasterGrid
 from landecho.geo.crs import crs_name
 from landecho.geo.frames import Frame
 from landecho.geo.grid import Grid
 from landecho.geo.rows import Rows
+from landecho.geo.windows import Window
 
 if TYPE_CHECKING:
     import pandas as pd
 
-RASTER_SUFFIXES = (".tif", ".tiff")
-PLANE_TAG = "LANDECHO_PLANE"
 _TILE = 128
 _MOST_TILES = 20_000_000
 _MOST_CELLS_IN_MEMORY = 500_000_000
-
-
-def gdal_settings() -> rasterio.Env:
-    """GDAL's cache would otherwise take 5 % of the machine's memory."""
-    return rasterio.Env(GDAL_CACHEMAX=32 * 2**20)
 
 
 class Raster:
@@ -68,6 +63,10 @@ class Raster:
         column, row = self._west, self._north + 1
         return rasterio.Affine(a, -b + 0, c + a * column + b * row, d, -e, f + d * column + e * row)
 
+    @property
+    def grid(self) -> RasterGrid:
+        return RasterGrid(self.transform, self.shape, self.crs, self.plane)
+
     def __repr__(self) -> str:
         rows, columns = self.shape
         return f"Raster({rows} x {columns} cells of {self.cell:g} m, {crs_name(self.crs)}, {listing(self.names, 8)})"
@@ -106,22 +105,12 @@ class Raster:
                 f"The points span {width:,} x {height:,} cells of {self.cell:g} m, too many for one raster. "
                 "Remove stray points, map distant areas separately, or use a larger --cell."
             )
-        profile = {"driver": "GTiff", "width": width, "height": height, "count": len(self.names), "dtype": "float32"}
-        place = {"crs": self.crs and self.crs.to_wkt(), "transform": self.transform, "nodata": np.nan}
-        layout = {"tiled": True, "blockxsize": _TILE, "blockysize": _TILE, "sparse_ok": True, "bigtiff": "if_safer"}
-        with (
-            gdal_settings(),
-            rasterio.open(
-                path, "w", compress="deflate", zlevel=1, num_threads=workers, **profile, **place, **layout
-            ) as file,
-        ):
-            file.descriptions = self.names
-            file.units = ["metre" if name in self._in_metres else "" for name in self.names]
-            if self.plane:
-                file.update_tags(**{PLANE_TAG: json.dumps(self.plane._asdict())})
+        layout = Layout(self.names, units=tuple("metre" * (name in self._in_metres) for name in self.names))
+        with geotiff(path, self.grid, layout, workers, _TILE) as write:
             for (row, column), tile in self._tiles(self.names):
-                tile = tile[:, : height - row * _TILE, : width - column * _TILE]
-                file.write(tile, window=rasterio.windows.Window(column * _TILE, row * _TILE, *tile.shape[:0:-1]))
+                top, left = row * _TILE, column * _TILE
+                window = Window(top, left, min(top + _TILE, height), min(left + _TILE, width))
+                write(window, tile[:, *window.within(window)])
 
     def _filled_patches(self) -> Iterator[Rows]:
         return (patch for patch in self._patches if len(patch.ids))

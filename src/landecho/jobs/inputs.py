@@ -12,6 +12,7 @@ from landecho.cloud.custom_metrics import MetricFunction
 from landecho.engine.run import Run
 from landecho.errors import LandechoError
 from landecho.features.heights import Heights
+from landecho.features.options import Names, names_in
 from landecho.features.recipe import Recipe
 from landecho.features.source import Source
 from landecho.formats.cloud_files import CLOUD_SUFFIXES, cloud_openers
@@ -22,6 +23,7 @@ from landecho.formats.zone_tables import PlacedZones, place_zones
 from landecho.geo.crs import parse_crs
 
 if TYPE_CHECKING:
+    from landecho.formats.stack import Stack
     from landecho.formats.table import Table
 
 
@@ -54,6 +56,15 @@ class Inputs:
         survey = survey_of(files, note=self.run.note, crs=crs, force_crs=self.force_crs, guess=guess)
         self.paths += survey.paths
         return survey
+
+    def stack(self, rasters: Any, bands: Names | None = None, nodata: float | None = None) -> "Stack":
+        from landecho.formats.stacking import open_stack
+
+        stack = open_stack(
+            rasters, note=self.run.note, names=names_in(bands), nodata=nodata, crs=self.crs, force_crs=self.force_crs
+        )
+        self.paths += stack.paths
+        return stack
 
     def source(
         self,

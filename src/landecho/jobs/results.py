@@ -1,7 +1,10 @@
 """Delivering a table or raster: as a file with a summary, or as the object itself."""
 
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from landecho.engine.run import Run
 from landecho.formats.outputs import Output
@@ -9,10 +12,13 @@ from landecho.formats.paths import PathLike
 from landecho.jobs.inputs import Inputs
 
 if TYPE_CHECKING:
+    from landecho.formats.images import Image, Layout
+    from landecho.formats.raster_files import RasterGrid
     from landecho.formats.rasters import Raster
     from landecho.formats.table import Table
     from landecho.formats.zone_tables import PlacedZones
     from landecho.geo.rows import Columns
+    from landecho.geo.windows import Window
 
 Summary = dict[str, Any]
 
@@ -22,7 +28,7 @@ def stage_file(inputs: Inputs, output: PathLike | None, overwrite: bool, *, rast
     if output is None:
         return None
     if raster:
-        from landecho.formats.rasters import RASTER_SUFFIXES as SUFFIXES
+        from landecho.formats.raster_files import RASTER_SUFFIXES as SUFFIXES
     else:
         from landecho.formats.tables import TABLE_SUFFIXES as SUFFIXES  # type: ignore[assignment]
     return inputs.run.stage(Output.file(output, SUFFIXES, overwrite=overwrite, inputs=inputs.paths))
@@ -33,6 +39,26 @@ def deliver_raster(raster: "Raster", draft: Path | None, run: Run, facts: Summar
         return raster
     raster.write(draft, run.workers)
     return facts | {"cell": raster.cell, "shape": list(raster.shape), "bands": list(raster.names)} | closing(run)
+
+
+def deliver_image(
+    windows: Iterable[tuple["Window", Any]],
+    grid: "RasterGrid",
+    layout: "Layout",
+    draft: Path | None,
+    run: Run,
+    facts: Callable[[], Summary] = dict,
+) -> "Image | Summary":
+    """Write each window's array. `facts` is called after the last one."""
+    from landecho.formats.images import Image, geotiff
+
+    image = Image.blank(grid, layout) if draft is None else None
+    with ExitStack() as files:
+        write = files.enter_context(geotiff(draft, grid, layout, run.workers)) if draft else cast(Image, image).write
+        for window, values in windows:
+            write(window, values)
+    summary = facts() | {"shape": list(grid.shape), "bands": list(layout.names)} | closing(run)
+    return replace(image, summary=summary) if image else summary
 
 
 def deliver_table(rows: "Table | PlacedZones", columns: "Columns", draft: Path | None, run: Run, facts: Summary) -> Any:

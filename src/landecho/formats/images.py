@@ -1,0 +1,123 @@
+"""Dense rasters that are made window by window, into a GeoTIFF or into memory."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+
+from landecho.errors import LandechoError, choices, listing
+from landecho.formats.colours import Colour, class_colours
+from landecho.formats.outputs import Output
+from landecho.formats.paths import PathLike
+from landecho.formats.raster_files import CLASS_TAG, PLANE_TAG, RASTER_SUFFIXES, RasterGrid, gdal_settings, opened
+from landecho.geo.crs import crs_name
+from landecho.geo.windows import Window
+
+TILE = 256
+Write = Callable[[Window, np.ndarray], None]  # takes bands, rows and columns, or one band's rows and columns
+_MOST_BYTES_IN_MEMORY = 4 * 2**30
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the bands of a raster are. A class map has one band, and the names and colours of its codes."""
+
+    names: tuple[str, ...]
+    dtype: str = "float32"
+    nodata: float = np.nan
+    classes: Mapping[int, str] = field(default_factory=dict)
+    colours: Mapping[int, Colour] = field(default_factory=dict)
+    units: tuple[str, ...] = ()
+
+    @classmethod
+    def of_classes(cls, name: str, classes: Mapping[int, str], colours: Mapping[int, Colour] | None = None) -> "Layout":
+        """Codes are positive, and 0 is nodata."""
+        dtype = np.min_scalar_type(max(classes, default=1)).name
+        return cls((name,), dtype, 0, classes, class_colours(classes) | dict(colours or {}))
+
+
+@dataclass(frozen=True, repr=False)
+class Image:
+    """A raster in memory. `values` has bands, rows and columns, and `image[name]` is one band."""
+
+    values: np.ndarray
+    grid: RasterGrid
+    layout: Layout
+    summary: dict[str, Any] = field(default_factory=dict)
+
+    names = property(lambda self: self.layout.names)
+    classes = property(lambda self: dict(self.layout.classes))
+    shape = property(lambda self: self.grid.shape)
+    transform = property(lambda self: self.grid.transform)
+    crs = property(lambda self: self.grid.crs)
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self.names:
+            raise LandechoError(f"The raster has no band {name!r}. {choices(name, self.names)}")
+        return self.values[self.names.index(name)]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.values[0] if len(self.values) == 1 else self.values, dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        content = f"classes {listing(self.classes.values(), 8)}" if self.classes else listing(self.names, 8)
+        return f"Image({self.shape[0]} x {self.shape[1]} pixels, {crs_name(self.crs) or 'no CRS'}, {content})"
+
+    @classmethod
+    def blank(cls, grid: RasterGrid, layout: Layout) -> "Image":
+        shape = (len(layout.names), *grid.shape)
+        if np.prod(shape, dtype=float) * np.dtype(layout.dtype).itemsize > _MOST_BYTES_IN_MEMORY:
+            raise LandechoError(f"A result of {shape} values is too large for memory. Write it with output=.")
+        return cls(np.full(shape, layout.nodata, layout.dtype), grid, layout)
+
+    def write(self, window: Window, values: np.ndarray) -> None:
+        self.values[:, *window.within()] = values
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write a tiled, compressed GeoTIFF."""
+        with (
+            Output.file(path, RASTER_SUFFIXES, overwrite=overwrite, inputs=()).staged() as (draft, _),
+            geotiff(draft, self.grid, self.layout) as write,
+        ):
+            write(Window.whole(self.shape), self.values)
+
+
+@contextmanager
+def geotiff(path: Path, grid: RasterGrid, layout: Layout, workers: int = 1, tile: int = TILE) -> Iterator[Write]:
+    """Yield a function that writes a window. What is never written is nodata, and takes no room."""
+    size = {"height": grid.shape[0], "width": grid.shape[1], "count": len(layout.names), "dtype": layout.dtype}
+    place = {"crs": grid.crs and grid.crs.to_wkt(), "transform": grid.transform, "nodata": layout.nodata}
+    storage = {"tiled": True, "blockxsize": tile, "blockysize": tile, "sparse_ok": True, "bigtiff": "if_safer"}
+    packing = {"compress": "deflate", "zlevel": 1, "num_threads": workers, "photometric": "minisblack"}
+    has_palette = bool(layout.classes) and layout.dtype in ("uint8", "uint16")
+    packing |= {"photometric": "palette"} if has_palette else {}
+    with gdal_settings(), opened(path, "w", driver="GTiff", **size, **place, **storage, **packing) as file:
+        file.descriptions = layout.names
+        if layout.units:
+            file.units = layout.units
+        if grid.plane:
+            file.update_tags(**{PLANE_TAG: json.dumps(grid.plane._asdict())})
+        file.update_tags(1, **{f"{CLASS_TAG}{code}": name for code, name in layout.classes.items()})
+        if has_palette:
+            file.write_colormap(1, dict(layout.colours))
+
+        def write(window: Window, values: np.ndarray) -> None:
+            file.write(values.reshape(-1, *window.shape).astype(layout.dtype, copy=False), window=window.within())
+
+        yield write
+    if has_palette:
+        _write_legend(path, layout.classes)
+
+
+def _write_legend(path: Path, classes: Mapping[int, str]) -> None:
+    """GeoTIFF has no place for class names that QGIS and ArcGIS look in, so GDAL keeps them beside the file."""
+    dataset = ElementTree.Element("PAMDataset")
+    names = ElementTree.SubElement(ElementTree.SubElement(dataset, "PAMRasterBand", band="1"), "CategoryNames")
+    for code in range(max(classes) + 1):
+        ElementTree.SubElement(names, "Category").text = classes.get(code, "")
+    ElementTree.ElementTree(dataset).write(f"{path}.aux.xml", "utf-8")

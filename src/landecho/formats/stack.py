@@ -1,0 +1,101 @@
+"""Named bands on one grid, read by windows from any number of files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from landecho.formats.images import TILE
+from landecho.formats.raster_files import RasterGrid
+from landecho.formats.raster_parts import Part, Pixels
+from landecho.geo.windows import Window, windows_over
+
+_WINDOW_BYTES = 32 * 2**20
+_WIDEST = 32 * TILE
+
+
+class Placed(NamedTuple):
+    """A part in a stack, where each pixel takes the part's pixel under its centre."""
+
+    part: Part
+    bands: range  # of the stack
+    area: Window
+    rows: tuple[float, float]  # the part's row is scale * the stack's + offset
+    columns: tuple[float, float]
+
+    def read(self, window: Window, bands: Sequence[int]) -> Pixels:
+        rows, columns = (
+            np.floor((np.arange(span.start, span.stop) + 0.5) * scale + offset).astype(int).clip(0, size - 1)
+            for span, (scale, offset), size in zip(
+                window.within(), (self.rows, self.columns), self.part.grid.shape, strict=True
+            )
+        )
+        under = Window(int(rows.min()), int(columns.min()), int(rows.max()) + 1, int(columns.max()) + 1)
+        values, valid = self.part.read(under, [band - self.bands.start for band in bands])
+        if (np.diff(rows) == 1).all() and (np.diff(columns) == 1).all():
+            return Pixels(values, valid)
+        return Pixels(*(each.take(rows - under.top, -2).take(columns - under.left, -1) for each in (values, valid)))
+
+
+@dataclass(frozen=True)
+class Stack:
+    grid: RasterGrid
+    all_names: tuple[str, ...]
+    named: bool  # whether the names say what the bands are, and not just where they stand
+    placed: tuple[Placed, ...]
+    bands: tuple[int, ...]  # those that are read
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.all_names[band] for band in self.bands)
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.result_type(*{each.part.dtype for each in self.placed if set(each.bands) & set(self.bands)})
+
+    @property
+    def paths(self) -> list[Path]:
+        return [each.part.path for each in self.placed if each.part.path]
+
+    @property
+    def name(self) -> str:
+        others = len(self.placed) - 1
+        return self.placed[0].part.name + (f" (with {others:,} more)" if others else "")
+
+    def only(self, names: Sequence[str]) -> "Stack":
+        """These bands in this order. Nodata in the others then no longer counts."""
+        return replace(self, bands=tuple(map(self.all_names.index, names)))
+
+    def windows(self, extra_bytes: int = 0) -> list[Window]:
+        """Windows over all the data. They are wide, as many files are stored in strips, and hold whole output tiles.
+
+        `extra_bytes` is what the task needs for each pixel, beside the bands.
+        """
+        height = TILE * (2 if self.placed[0].part.block_height % (2 * TILE) == 0 else 1)
+        width = _WINDOW_BYTES // (height * (len(self.bands) * self.dtype.itemsize + extra_bytes))
+        return self.lattice(height, min(max(width // TILE, 1) * TILE, _WIDEST))
+
+    def lattice(self, height: int, width: int) -> list[Window]:
+        return windows_over((each.area for each in self.placed), self.grid.shape, height, width)
+
+    def read(self, window: Window) -> Pixels:
+        """`window` may reach outside the raster. Where files overlap, the first that has data serves."""
+        reads = [
+            (each, shared, positions)
+            for each in self.placed
+            if (shared := each.area.shared_with(window))
+            and (positions := [k for k, band in enumerate(self.bands) if band in each.bands])
+        ]
+        if len(reads) == 1 and reads[0][1] == window and len(reads[0][2]) == len(self.bands):
+            return reads[0][0].read(window, self.bands)
+        values = np.zeros((len(self.bands), *window.shape), self.dtype)
+        filled = {each.bands: np.zeros(window.shape, bool) for each in self.placed if set(each.bands) & set(self.bands)}
+        for each, shared, positions in reads:
+            pixels, place = each.read(shared, [self.bands[k] for k in positions]), shared.within(window)
+            fresh = pixels.valid & ~filled[each.bands][place]
+            for position, band in zip(positions, pixels.values, strict=True):
+                np.copyto(values[position][place], band, where=fresh)
+            filled[each.bands][place] |= fresh
+        return Pixels(values, np.logical_and.reduce(list(filled.values())))
