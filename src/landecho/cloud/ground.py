@@ -15,9 +15,9 @@ from landecho.cloud.ground_seeds import WIDEST_OPENING, lowest_grid, lowest_in_c
 from landecho.cloud.ground_surface import Surface
 from landecho.cloud.low_outliers import low_outliers
 from landecho.cloud.points import Around, Points, rows_within, take
-from landecho.cloud.segments import join, root
 from landecho.cloud.wide_roofs import on_wide_roofs
 from landecho.geo.lattice import BLOCK, HIGHEST, TICKS
+from landecho.image.union_find import join, root
 from landecho.kernel import kernel
 
 MARGIN = 2 * WIDEST_OPENING * TICKS  # beyond it, only wide roofs are looked for
