@@ -8,21 +8,30 @@ from landecho.version import __version__ as __version__
 if TYPE_CHECKING:
     from landecho.cloud.custom_metrics import ZonePoints
     from landecho.errors import LandechoError
+    from landecho.formats.images import Image
     from landecho.formats.rasters import Raster
     from landecho.jobs.demo import demo
     from landecho.jobs.denoise import denoise
     from landecho.jobs.ground import ground
     from landecho.jobs.info import info
     from landecho.jobs.inventory import Inventory, inventory
+    from landecho.jobs.majority import majority
     from landecho.jobs.metrics import metrics
     from landecho.jobs.normalize import normalize
+    from landecho.jobs.pca import pca
     from landecho.jobs.predict import predict
     from landecho.jobs.rasterize import rasterize
+    from landecho.jobs.recode import recode
+    from landecho.jobs.segment import segment
+    from landecho.jobs.sieve import sieve
+    from landecho.jobs.texture import texture
     from landecho.jobs.thin import thin
     from landecho.jobs.train import train
+    from landecho.jobs.vectorize import vectorize
     from landecho.model.model import Model
 
 __all__ = [
+    "Image",
     "Inventory",
     "LandechoError",
     "Model",
@@ -33,16 +42,24 @@ __all__ = [
     "ground",
     "info",
     "inventory",
+    "majority",
     "metrics",
     "normalize",
+    "pca",
     "predict",
     "rasterize",
+    "recode",
+    "segment",
+    "sieve",
+    "texture",
     "thin",
     "train",
+    "vectorize",
 ]
 
 # Names load on first use, so that each command imports only what it needs. The rest are jobs, named as their modules.
 _MODULES = {
+    "Image": "formats.images",
     "Inventory": "jobs.inventory",
     "LandechoError": "errors",
     "Model": "model.model",

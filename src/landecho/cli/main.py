@@ -12,9 +12,14 @@ from typing import NoReturn
 import landecho
 from landecho.cli.commands import COMMANDS
 from landecho.cli.description import description_lines
+from landecho.cli.image_commands import IMAGE_ARGUMENTS, IMAGE_COMMANDS, IMAGE_OPTIONS
 from landecho.cli.options import ARGUMENTS, EVERYWHERE, OPTIONS
 from landecho.cli.summary import summary_lines
 from landecho.errors import LandechoError
+
+COMMANDS.update(IMAGE_COMMANDS)
+ARGUMENTS.update(IMAGE_ARGUMENTS)
+OPTIONS.update(IMAGE_OPTIONS)
 
 
 class _Parser(argparse.ArgumentParser):

@@ -1,0 +1,95 @@
+"""The commands for images and class maps, with their own arguments and options."""
+
+from landecho.cli.commands import Command
+from landecho.cli.options import CRS, RUNNING, Option, _flag, _names, _option
+
+IMAGE_ARGUMENTS: dict[str, Option] = {
+    "rasters": _option(str, "RASTERS", "Files, folders or patterns: the bands of one image, or a mosaic.")
+    | {"nargs": "+"},
+    "map": _option(str, "MAP", "A class map, as one file or a mosaic.") | {"nargs": "+"},
+}
+
+IMAGE_OPTIONS: dict[str, Option] = {
+    "nodata": _option(float, "VALUE", "The value that marks pixels without data, instead of the file's."),
+    "bands": _names("NAMES", "Names for all the bands, in order."),
+    "band": _names("NAMES", "The bands to measure, by name or number. Default: all."),
+    "window": _option(str, "PIXELS", "The moving window's odd width. Default: 11 for texture, 3 for majority."),
+    "levels": _option(int, "N", "Grey levels. Default: 64."),
+    "range": _option(str, "LOW,HIGH", "The values that the levels span. Default: the 1st to 99th percentile."),
+    "distance": _option(int, "PIXELS", "Between the two pixels of a pair. Default: 1."),
+    "angles": _names("DEGREES", "Directions of the pairs, clockwise from the rows. Default: 0,45,90,135."),
+    "shift": _option(str, "ROWS,COLUMNS", "One direction and distance, instead of --angles and --distance."),
+    "measures": _names(
+        "NAMES",
+        "Of homogeneity, contrast, dissimilarity, mean, variance, entropy, asm, correlation and inverse_difference. "
+        "Default: all.",
+    ),
+    "convention": _option(str, "NAME", "symmetric (default), or envi to match that program."),
+    "components": _option(int, "N", "How many to write. Default: as many as there are bands."),
+    "standardize": _flag("Give all bands the same spread first, as bands in different units need."),
+    "scale": _option(float, "NUMBER", "Larger scales give larger segments. Default: chosen from the data."),
+    "shape": _option(float, "0..1", "The weight of form against the bands. Default: 0.1."),
+    "compactness": _option(float, "0..1", "The weight of round forms against smooth ones. Default: 0.5."),
+    "weights": _names("NUMBERS", "One for each band. Default: 1."),
+    "table": _option(str, "FILE", "Columns from and to, with codes or names; optionally name and colour."),
+    "size": _option(int, "PIXELS", "The smallest patch that stays."),
+    "keep": _names("CLASSES", "Names or codes of classes whose patches always stay."),
+    "connectivity": _option(int, "4|8", "With 8, pixels that meet at a corner are neighbours. Default: 4."),
+    "simplify": _option(float, "METRES", "Simplify shared borders. Without a value, by 1.5 pixels.")
+    | {"nargs": "?", "const": True},
+}
+
+_MAP = ("nodata", *CRS, *RUNNING)
+RASTERS = ("bands", *_MAP)
+
+IMAGE_COMMANDS = {
+    "texture": Command(
+        ("rasters",),
+        ("output",),
+        ("window", "levels", "range", "distance", "angles", "shift", "measures", "convention", "band", *RASTERS),
+        "Texture bands from grey-level co-occurrence.",
+        "photo.tif --measures homogeneity,mean,asm,entropy -o texture.tif",
+    ),
+    "pca": Command(
+        ("rasters",),
+        ("output",),
+        ("components", "standardize", *RASTERS),
+        "Principal components.",
+        "scene.tif --components 3 -o components.tif",
+    ),
+    "segment": Command(
+        ("rasters",),
+        ("output",),
+        ("scale", "shape", "compactness", "weights", *RASTERS),
+        "Regions of similar pixels, as ids (.tif) or polygons (.gpkg).",
+        "scene.tif -o segments.gpkg",
+    ),
+    "recode": Command(
+        ("map",),
+        ("table", "output"),
+        ("encoding", *_MAP),
+        "Rename, merge or drop the classes of a map.",
+        "clusters.tif --table classes.csv -o cover.tif",
+    ),
+    "majority": Command(
+        ("map",),
+        ("output",),
+        ("window", *_MAP),
+        "Give each pixel the commonest class around it.",
+        "cover.tif --window 5 -o smooth.tif",
+    ),
+    "sieve": Command(
+        ("map",),
+        ("size", "output"),
+        ("keep", "connectivity", *_MAP),
+        "Merge small patches into their neighbours.",
+        "cover.tif --size 10 --keep water -o sieved.tif",
+    ),
+    "vectorize": Command(
+        ("map",),
+        ("output",),
+        ("simplify", *_MAP),
+        "Polygons that cover a class map without gaps or overlaps.",
+        "cover.tif --simplify 15 -o cover.gpkg",
+    ),
+}
