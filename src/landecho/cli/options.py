@@ -49,13 +49,16 @@ OPTIONS: dict[str, Option] = {
     "x": _option(str, "COLUMN", "The easting column, if its name is unusual."),
     "y": _option(str, "COLUMN", "The northing column, if its name is unusual."),
     "cell": _option(float, "METRES", "Cell size. A model's default is the plots' area, rounded to 0.5 m."),
-    "set": _names("NAMES", "Of forest, variation and lidr. Default: forest; forest,variation for models."),
-    "floor": _option(float, "METRES", "Canopy starts above this. Default: 0.2; none for lidr."),
-    "ceiling": _option(float, "METRES", "Higher returns are dropped. Default: 120; none for lidr."),
+    "set": _names("NAMES", "Of forest, variation, surface and lidr. Default: forest; forest,variation for models."),
+    "floor": _option(float, "METRES", "Canopy starts above this. Default: 0.2 for forest and variation."),
+    "ceiling": _option(float, "METRES", "Higher returns are dropped. Default: 120 for forest and variation."),
     "returns": _option(str, "KIND", "first, last, single or all. Default: first for forest and variation, else all."),
     "layers": _names(
-        "NAMES", "Of dtm, dsm, chm, density, colour, depth, or an attribute, as in intensity or max_intensity."
+        "NAMES", "Of dtm, dsm, chm, density, colour, depth, ndfi, false_colour, or an attribute, as in max_intensity."
     ),
+    "channels": _names("MAPPING", "By path, as 'swir=*C1*,nir=*C2*', or by field, as user_data:swir=1,nir=2."),
+    "fuse": _option(str, "NAME", "How points get each channel's intensity: nearest (default), bilinear or none."),
+    "within": _option(float, "METRES", "The farthest point that --fuse nearest takes. Default: 1."),
     "like": _option(str, "RASTER", "Use this raster's grid."),
     "plane": _option(str, "NAME", "xy (default), xz, yz, or fit for the scan's main plane."),
     "max_depth": _option(float, "METRES", "With --plane, leave out points farther than this from it."),
@@ -94,4 +97,4 @@ CRS = ("crs", "force_crs")
 READING = ("normalized", *CRS, "encoding")
 RUNNING = ("workers", "memory", "overwrite", "quiet", "json")
 # A script may pass these to every command, also to one that has no use for them.
-EVERYWHERE = ("seed", "encoding", "memory")
+EVERYWHERE = ("seed", "encoding", "memory", "channels")

@@ -6,7 +6,7 @@ from landecho.geo.lattice import BLOCK, TICKS
 from landecho.image.gaps import closed
 from landecho.kernel import kernel
 
-_SIDE, _TILE = BLOCK // TICKS, 8 * TICKS
+_SIDE, TILE = BLOCK // TICKS, 8 * TICKS
 _MOST_STEPS = 8
 _CENTRES = np.arange(TICKS // 2, BLOCK, TICKS, dtype=np.int32)
 SQUARES_X, SQUARES_Y = np.tile(_CENTRES, _SIDE), np.repeat(_CENTRES, _SIDE)
@@ -18,7 +18,7 @@ def covered_squares(x: np.ndarray, y: np.ndarray, usable: np.ndarray) -> np.ndar
     Gaps under five point spacings wide belong to the scan pattern and are closed. Closing leaves a survey's edge where
     it is, which coarse cells would not.
     """
-    hit, tiles, side = _hit_squares(x, y, usable), _SIDE * TICKS // _TILE, _TILE // TICKS
+    hit, tiles, side = _hit_squares(x, y, usable), _SIDE * TICKS // TILE, TILE // TICKS
     by_tile = np.zeros((tiles, tiles), int)
     spacing = _tile_spacing(x, y)[1:-1, 1:-1]
     by_tile[: len(spacing), : len(spacing)] = np.minimum(2.5 * spacing + 0.5, _MOST_STEPS)
@@ -43,17 +43,17 @@ def _tile_spacing(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     across = 0
     for point in range(len(x)):
         across = max(across, x[point], y[point])
-    across = across // _TILE + 3
+    across = across // TILE + 3
     counts, by_tile = np.zeros((across, across), np.int64), np.empty((across, across), np.float32)
     for point in range(len(x)):
-        counts[np.uint32(y[point]) // _TILE + 1, np.uint32(x[point]) // _TILE + 1] += 1
+        counts[np.uint32(y[point]) // TILE + 1, np.uint32(x[point]) // TILE + 1] += 1
     for row in range(1, across - 1):
         for column in range(1, across - 1):
             total = tiles = 0
             for k in range(9):
                 count = counts[row + k // 3 - 1, column + k % 3 - 1]
                 total, tiles = total + count, tiles + (count > 0)
-            by_tile[row, column] = _TILE / TICKS * np.sqrt(tiles / max(total, 1))
+            by_tile[row, column] = TILE / TICKS * np.sqrt(tiles / max(total, 1))
     return by_tile
 
 
@@ -62,5 +62,5 @@ def local_spacing(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Metres between the points around each one, seen from above. No x or y is negative."""
     by_tile, spacing = _tile_spacing(x, y), np.empty(len(x), np.float32)
     for point in range(len(x)):
-        spacing[point] = by_tile[np.uint32(y[point]) // _TILE + 1, np.uint32(x[point]) // _TILE + 1]
+        spacing[point] = by_tile[np.uint32(y[point]) // TILE + 1, np.uint32(x[point]) // TILE + 1]
     return spacing

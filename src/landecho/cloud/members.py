@@ -7,6 +7,7 @@ import numpy as np
 
 from landecho.cloud.points import Points, chosen_returns, concatenate, take
 from landecho.geo.lattice import NO_HEIGHT, TICKS
+from landecho.kernel import kernel
 
 
 class Members(NamedTuple):
@@ -24,6 +25,10 @@ class Members(NamedTuple):
         positions += np.arange(offsets[-1])
         return Members(offsets, self.indices.take(positions), self.points)
 
+    def where(self, chosen: np.ndarray) -> "Members":
+        """The same zones with only the chosen points."""
+        return Members(*_where(self.offsets, self.indices, chosen), self.points)
+
     def compact(self) -> "Members":
         """With a copy of just the points in use."""
         return Members(self.offsets, np.arange(len(self.indices), dtype=np.int32), take(self.points, self.indices))
@@ -35,6 +40,17 @@ class Members(NamedTuple):
         joined = cls(offsets, np.arange(offsets[-1], dtype=np.int32), concatenate([part.points for part in parts]))
         ordered = joined.of_zones(np.argsort(zone_of))
         return ordered._replace(offsets=ordered.offsets[np.concatenate([[0], np.cumsum(np.bincount(zone_of))])])
+
+
+@kernel
+def _where(offsets: np.ndarray, indices: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    ends, kept, count = np.zeros(len(offsets), np.int64), np.empty(len(indices) + 1, np.int32), 0
+    for zone in range(len(offsets) - 1):
+        for member in range(np.uint64(offsets[zone]), np.uint64(offsets[zone + 1])):
+            kept[np.uint64(count)] = indices[member]
+            count += chosen[np.uint32(indices[member])]
+        ends[zone + 1] = count
+    return ends, kept[:count]
 
 
 class Selection(NamedTuple):

@@ -12,6 +12,7 @@ Around = Sequence[tuple[Points, int, int]]  # pieces of blocks, each with the sh
 
 UNCLASSIFIED, GROUND, WATER, OVERLAP = 1, 2, 9, 12
 NOISE = (7, 18)
+CHANNEL, NO_CHANNEL = "_channel", 255  # the column of channel numbers, from 0, and its value for other points
 
 
 def take(points: Points, positions: np.ndarray) -> Points:
@@ -47,6 +48,12 @@ def chosen_returns(points: Points, returns: str) -> np.ndarray:
 def is_left_out(points: Points) -> np.ndarray:
     """Noise and withheld points take part in nothing."""
     return in_classes(points["classification"], NOISE) | (points["withheld"] != 0)
+
+
+def near_the_edge(points: Points, margin: int) -> np.ndarray:
+    """The points that lie in the margin of another block."""
+    x, y = points["x"], points["y"]
+    return (np.minimum(x, y) < margin) | (np.maximum(x, y) >= BLOCK - margin)
 
 
 def rows_within(around: Around, box: np.ndarray) -> np.ndarray:

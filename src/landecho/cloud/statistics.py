@@ -64,7 +64,8 @@ def moments(values: np.ndarray) -> tuple[float, float, float, float]:
         square = deviation * deviation
         squares, cubes, fourths = squares + square, cubes + square * deviation, fourths + square * square
     variance = squares / count
-    return mean, np.sqrt(squares / (count - 1)), cubes / count / variance**1.5, fourths / count / variance**2
+    skewness = cubes / (squares * np.sqrt(variance))
+    return mean, np.sqrt(squares / (count - 1)), skewness, fourths / (squares * variance)
 
 
 @kernel

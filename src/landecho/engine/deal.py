@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from laspy import PointFormat
 
-from landecho.cloud.points import Points, take
+from landecho.cloud.points import CHANNEL, Points, take
 from landecho.engine.tasks import Block, BlockTask, Counts, Stage
-from landecho.formats.las_attributes import attributes
+from landecho.formats.las_attributes import ChannelCode, attributes
 from landecho.geo.lattice import BLOCK, HIGHEST, BlockKey
 from landecho.kernel import kernel
 
@@ -19,12 +19,23 @@ class Batch(NamedTuple):
     to_ticks: np.ndarray
     records: np.ndarray
     point_format: PointFormat
+    channel_code: ChannelCode | None = None
 
 
 class Hands(NamedTuple):
     own: dict[BlockKey, Points]
     shared: dict[BlockKey, Points]
+    rim: dict[BlockKey, Points]
     counts: Counts
+
+    @property
+    def by_kind(self) -> dict[str, dict[BlockKey, Points]]:
+        return {"own": self.own, "shared": self.shared, "rim": self.rim}
+
+
+def channel_count(number: int) -> str:
+    """The key under which a sweep counts the points of a channel."""
+    return f"channel {number}"
 
 
 class Line(NamedTuple):
@@ -35,18 +46,24 @@ class Line(NamedTuple):
 
     @property
     def attributes(self) -> set[str]:
-        return set(self.task.attributes).union(*(stage.attributes for stage in self.stages))
+        """Those to be read from the records. Points have their channel whenever their file has a code for it."""
+        return set(self.task.attributes).union(*(stage.attributes for stage in self.stages)) - {CHANNEL}
 
     def deal(self, batch: Batch) -> Hands:
         points = attributes(batch.records, batch.point_format, self.attributes)
         x, y, z, block_of, keys = _locate(batch.records["X"], batch.records["Y"], batch.records["Z"], batch.to_ticks)
         points |= {"x": x, "y": y, "z": z}
+        if batch.channel_code:
+            points[CHANNEL] = batch.channel_code.of(batch.records, batch.point_format)
         if "position" in self.task.fields:
             points["file"] = np.full(len(x), batch.file, np.int32)
             points["position"] = np.arange(batch.start, batch.start + len(x), dtype=np.uint32)
         hands = self._hands(0, points, block_of, keys)
         for stage in self.stages:
             hands.counts.update(stage.tally(points))
+        if batch.channel_code:
+            tally = enumerate(np.bincount(points[CHANNEL]).tolist())
+            hands.counts.update({channel_count(number): count for number, count in tally if count})
         return hands
 
     def pass_on(self, level: int, block: Block) -> Hands:
@@ -71,9 +88,10 @@ class Line(NamedTuple):
 
         if level < len(self.stages):
             own = by_block(points, np.ones(len(block_of), bool))
-            return Hands(own, {key: self.stages[level].share(piece) for key, piece in own.items()}, {})
-        choice = self.task.choose(points)
-        return Hands(by_block([*"xyz", *self.task.fields], choice.own), by_block("xyz", choice.shared), choice.counts)
+            return Hands(own, {key: self.stages[level].share(piece) for key, piece in own.items()}, {}, {})
+        choice, fields = self.task.choose(points), [*"xyz", *self.task.fields]
+        own, shared, rim = by_block(fields, choice.own), by_block("xyz", choice.shared), by_block(fields, choice.rim)
+        return Hands(own, shared, rim, choice.counts)
 
 
 @kernel

@@ -91,7 +91,7 @@ class _Round:
             for records in file.batches(size, parallel=workers > 1, fields=None if keep else self.line.attributes):
                 if keep:
                     self.store.add(("records", number), records)
-                yield step, Batch(number, start, file.to_ticks, records, file.point_format)
+                yield step, Batch(number, start, file.to_ticks, records, file.point_format, file.channel_code)
                 start += len(records)
                 self.advance(len(records))
 
@@ -101,7 +101,7 @@ class _Round:
         for step, file, positions, hands in dealt:
             self.state.counts["batch", file, positions.start] = hands.counts
             planned = self.state.boxes[file].snapped()
-            for pieces in (hands.own, hands.shared):
+            for pieces in hands.by_kind.values():
                 for key in [key for key in pieces if not planned.holds(Box.of_blocks(key, key))]:
                     strays[file].add(key)
                     del pieces[key]

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from landecho.cloud.points import Around, Points
+from landecho.cloud.points import Around, Points, take
 from landecho.engine.store import Pile
-from landecho.geo.lattice import BlockKey, Box
+from landecho.geo.lattice import BLOCK, BlockKey, Box
 
 Counts = dict[str, int]
 
@@ -18,6 +18,7 @@ class Choice(NamedTuple):
     own: np.ndarray  # the points that it works on
     shared: np.ndarray | None  # the points whose x, y and z it needs in the margin as well
     counts: Counts
+    rim: np.ndarray | None = None  # the points that neighbouring blocks need with all their fields
 
 
 class Block(NamedTuple):
@@ -27,6 +28,16 @@ class Block(NamedTuple):
     pieces: list[Points]
     around: Around  # the shared points of this block and its neighbours
     whole_margin: bool  # false when files in the margin, but far from the areas of interest, were left unread
+    rim: Around = ()  # those of its neighbours
+
+    def beyond(self, margin: int) -> list[Points]:
+        """The neighbours' rim points within `margin` of this block, counted from its corner."""
+        pieces = []
+        for piece, east, north in self.rim:
+            x, y = piece["x"] + np.int32(east), piece["y"] + np.int32(north)
+            near = (np.minimum(x, y) >= -margin) & (np.maximum(x, y) < BLOCK + margin)
+            pieces.append(take(piece | {"x": x, "y": y}, np.flatnonzero(near)))
+        return pieces
 
 
 class Outcome(NamedTuple):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import product
 
+from landecho.cloud.points import Around
 from landecho.engine.deal import Hands
 from landecho.engine.plan import Plan
 from landecho.engine.store import Store
@@ -28,7 +29,7 @@ class Waiting:
         for step, hands in arrivals:
             yield from self._release(range(current, step))
             current = step
-            for key in hands.own.keys() | hands.shared.keys():
+            for key in set().union(*hands.by_kind.values()):
                 self._keep(key, hands)
         yield from self._release(range(current, len(self.plan.files)))
 
@@ -39,19 +40,24 @@ class Waiting:
             self.wanted[key] = plan.wants(box.grown(self.downstream)), plan.wants(around.grown(self.downstream))
             self.blocks_due[plan.last_step(box.grown(self.upstream))].append(key)
             self.margins_due[plan.last_step(around.grown(self.upstream))].append(key)
-        for kind, pieces, wanted in zip(("own", "shared"), (hands.own, hands.shared), self.wanted[key], strict=True):
-            if wanted and key in pieces:
+        for kind, pieces in hands.by_kind.items():
+            if self.wanted[key][kind != "own"] and key in pieces:
                 self.store.add((kind, self.level, key), pieces[key])
 
     def _release(self, steps: range) -> Iterator[tuple[int, Block]]:
         for step in steps:
             for key in sorted(self.blocks_due.pop(step, ())):
                 if pieces := list(self.store.pop(("own", self.level, key)).drain()):
-                    around = [
-                        (piece, east * BLOCK, north * BLOCK)
-                        for east, north in product((-1, 0, 1) if self.margin else (0,), repeat=2)
-                        for piece in self.store.get(("shared", self.level, (key[0] + east, key[1] + north)))
-                    ]
-                    yield step, Block(key, pieces, around, self.plan.reads_all_around(Box.of_blocks(key, key)))
+                    whole_margin = self.plan.reads_all_around(Box.of_blocks(key, key))
+                    rim = [piece for piece in self._around("rim", key) if piece[1:] != (0, 0)]
+                    yield step, Block(key, pieces, self._around("shared", key), whole_margin, rim)
             for key in self.margins_due.pop(step, ()):
-                self.store.pop(("shared", self.level, key)).discard()
+                for kind in ("shared", "rim"):
+                    self.store.pop((kind, self.level, key)).discard()
+
+    def _around(self, kind: str, key: BlockKey) -> Around:
+        return [
+            (piece, east * BLOCK, north * BLOCK)
+            for east, north in product((-1, 0, 1) if self.margin else (0,), repeat=2)
+            for piece in self.store.get((kind, self.level, (key[0] + east, key[1] + north)))
+        ]

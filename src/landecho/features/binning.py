@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from landecho.cloud.forest_metrics import CEILING
-from landecho.cloud.points import Points, concatenate, take
+from landecho.cloud.points import CHANNEL, Points, concatenate, take
 from landecho.cloud.terrain import rounded_heights
 from landecho.engine.tasks import Block, Choice, Counts, Outcome
 from landecho.features.choice import usable_points
@@ -23,8 +23,12 @@ _OPERATIONS = ("sum", "known", "min", "max")
 _TERRAIN_RIM = 8  # cells beyond the points that also get a ground elevation, as they may lie in a small gap
 
 
+def grid_name(quantity: str, channel: int | None) -> str:
+    return quantity if channel is None else f"{quantity} of channel {channel}"
+
+
 class Patch(NamedTuple):
-    """Grids with their rows upward, by quantity and by `sum`, `min`, `max` or `known` (a count). NaN is no value."""
+    """Grids with their rows upward, by `grid_name` and by `sum`, `min`, `max` or `known` (a count). NaN is no value."""
 
     column: int
     row: int
@@ -47,7 +51,12 @@ class Binning(HeightsTask):
 
     @property
     def fields(self) -> tuple[str, ...]:
-        return tuple({"return_number", *(layer.quantity for layer in self.layers)} - {*LENGTHS, COUNT})
+        fields = {"return_number", *(layer.quantity for layer in self.layers)} - {*LENGTHS, COUNT}
+        return (*fields, *[CHANNEL] * bool(self._channels))
+
+    @property
+    def _channels(self) -> set[int]:
+        return {channel for layer in self.layers for channel in layer.channels}
 
     @property
     def attributes(self) -> tuple[str, ...]:
@@ -76,7 +85,7 @@ class Binning(HeightsTask):
                     values = np.rint(self.frame.depths(group["x"], group["y"], group["z"], corner))
                 else:
                     values = group[quantity].astype(float) + self.heights.level * (quantity == "z")
-                self._add(quantity, patch, group["_cell"], values)
+                self._add(quantity, patch, group, values)
         return Outcome(patches, {}, self._add_terrain(block, groups, patches) | counts)
 
     def _needs(self, quantity: str) -> bool:
@@ -87,8 +96,11 @@ class Binning(HeightsTask):
         column, row = int(points["_column"].min()) - rim, int(points["_row"].min()) - rim
         shape = int(points["_row"].max()) + rim + 1 - row, int(points["_column"].max()) + rim + 1 - column
         points["_cell"] = (points.pop("_row") - row) * shape[1] + (points.pop("_column") - column)
-        counts = np.bincount(points["_cell"], minlength=shape[0] * shape[1]).reshape(shape).astype(np.float32)
-        return Patch(column, row, {(COUNT, "sum"): counts})
+        grids = {}
+        for channel in (None, *self._channels):
+            counts = np.bincount(_of_channel(points, points["_cell"], channel), minlength=shape[0] * shape[1])
+            grids[grid_name(COUNT, channel), "sum"] = counts.reshape(shape).astype(np.float32)
+        return Patch(column, row, grids)
 
     def _add_terrain(self, block: Block, groups: list[Points], patches: list[Patch]) -> Counts:
         """Ground under the cells' centres and heights of the points, from one triangulation."""
@@ -107,7 +119,7 @@ class Binning(HeightsTask):
             heights = rounded_heights(own["z"], next(elevations), self.heights.resolution)
             known = heights != NO_HEIGHT
             missing += len(heights) - int(np.count_nonzero(known))
-            self._add("height", patch, own["_cell"], np.where(known & (heights <= CEILING * TICKS), heights, np.nan))
+            self._add("height", patch, own, np.where(known & (heights <= CEILING * TICKS), heights, np.nan))
         return {"no_height": missing}
 
     def _centres(self, block: Block, patch: Patch) -> Points:
@@ -125,11 +137,17 @@ class Binning(HeightsTask):
             return points
         return take({name: points[name] for name in (*"xyz", "_cell")}, np.flatnonzero(points["return_number"] == 1))
 
-    def _add(self, quantity: str, patch: Patch, cells: np.ndarray, values: np.ndarray) -> None:
-        for statistic in {layer.statistic for layer in self.layers if layer.quantity == quantity}:
+    def _add(self, quantity: str, patch: Patch, points: Points, values: np.ndarray) -> None:
+        layers = [layer for layer in self.layers if layer.quantity == quantity]
+        for statistic, channel in {(layer.statistic, each) for layer in layers for each in layer.channels or (None,)}:
+            cells, own = _of_channel(points, points["_cell"], channel), _of_channel(points, values, channel)
             for name in ("sum", "known") if statistic == "mean" else (statistic,):
-                grid = _reduce(cells, values, patch.shape[0] * patch.shape[1], _OPERATIONS.index(name))
-                patch.grids[quantity, name] = grid.reshape(patch.shape)
+                grid = _reduce(cells, own, patch.shape[0] * patch.shape[1], _OPERATIONS.index(name))
+                patch.grids[grid_name(quantity, channel), name] = grid.reshape(patch.shape)
+
+
+def _of_channel(points: Points, values: np.ndarray, channel: int | None) -> np.ndarray:
+    return values if channel is None else values.compress(points[CHANNEL] == channel)
 
 
 def _by_window(points: Points) -> Iterator[Points]:

@@ -89,14 +89,19 @@ class Heights:
 
 
 class HeightsTask(BlockTask):
-    """A task whose only need for a margin is the ground that its heights come from."""
+    """A task that needs a margin for the ground that its heights come from, and for its `rim`."""
 
     heights: Heights
 
     @property
+    def rim(self) -> int:
+        """In ticks: how far from a point its neighbours matter."""
+        return 0
+
+    @property
     def margin(self) -> int:
-        return REACH if self.heights.ground_classes else 0
+        return REACH if self.heights.ground_classes else self.rim
 
     @property
     def usual_margin(self) -> int:
-        return NEARBY if self.heights.ground_classes else 0
+        return max(NEARBY if self.heights.ground_classes else 0, self.rim)

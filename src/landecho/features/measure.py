@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple, cast
 
@@ -10,8 +11,10 @@ import numpy as np
 from landecho.cloud.coverage import SQUARES_X, SQUARES_Y, covered_squares
 from landecho.cloud.custom_metrics import CUSTOM_FIELDS, MetricFunction, custom_metrics
 from landecho.cloud.members import Members, Selection
-from landecho.cloud.metric_sets import METRIC_SETS
-from landecho.cloud.points import Points, concatenate, take
+from landecho.cloud.metric_sets import MetricSet
+from landecho.cloud.points import Points, concatenate, near_the_edge, take
+from landecho.cloud.roughness import MARGIN, roughness
+from landecho.cloud.surface_metrics import ROUGHNESS
 from landecho.engine.tasks import Block, Choice, Gathering, Outcome
 from landecho.errors import LandechoError
 from landecho.features.choice import usable_points
@@ -46,16 +49,25 @@ class Measure(HeightsTask):
     coverage: bool  # whether to add the share of each zone that the scan covers
     only: tuple[str, ...] | None = None  # the features to keep
 
+    @cached_property
+    def _sets(self) -> list[MetricSet]:
+        return self.recipe.metric_sets(self.only)
+
     @property
     def _read_by_metrics(self) -> tuple[str, ...]:
-        fields = [field for name in self.recipe.sets for field in METRIC_SETS[name].fields]
+        fields = [field for each in self._sets for field in each.fields]
         fields += CUSTOM_FIELDS * bool(self.recipe.custom)
         by_pulse = any(selection.returns in ("last", "single") for selection in self.recipe.selections())
         return tuple(dict.fromkeys(["height", *_RETURN_FIELDS[: 1 + by_pulse], *fields]))
 
     @property
     def fields(self) -> tuple[str, ...]:
-        return tuple(field for field in self._read_by_metrics if field not in ("x", "y", "z", "height"))
+        return tuple(field for field in self._read_by_metrics if field not in ("x", "y", "z", "height", ROUGHNESS))
+
+    @property
+    def rim(self) -> int:
+        # A point's radius comes from the spacing in its tile and those around.
+        return 2 * MARGIN * (ROUGHNESS in self._read_by_metrics)
 
     @property
     def attributes(self) -> tuple[str, ...]:
@@ -63,9 +75,10 @@ class Measure(HeightsTask):
 
     def choose(self, points: Points) -> Choice:
         returns = {selection.returns for selection in self.recipe.selections()}
-        return usable_points(
+        choice = usable_points(
             points, self.heights, returns.pop() if len(returns) == 1 else "all", self.recipe.drop_overlap
         )
+        return choice._replace(rim=choice.own & near_the_edge(points, MARGIN)) if self.rim else choice
 
     def run(self, block: Block) -> Outcome:
         points, ids = concatenate(block.pieces), self.zones.in_block(block.key)
@@ -73,8 +86,9 @@ class Measure(HeightsTask):
         points["height"], missing = self._heights(block, points, indices)
         squares = self._squares(block.key, points, missing, len(ids))
         if len(missing):
-            known = points["height"][indices] != NO_HEIGHT
-            offsets, indices = np.concatenate([[0], np.cumsum(known)])[offsets], indices[known]
+            offsets, indices, _ = Members(offsets, indices, points).where(points["height"] != NO_HEIGHT)
+        if self.rim:
+            points[ROUGHNESS] = _roughness(block, points)
         points = {name: points[name] for name in self._read_by_metrics}
         if "x" in points:
             points |= {
@@ -143,7 +157,7 @@ class Measure(HeightsTask):
         ids, (total, covered) = ids[filled], squares[filled].T
         columns: Columns = {}
         centres = self.zones.centres(ids)
-        for metric_set in map(METRIC_SETS.__getitem__, self.recipe.sets):
+        for metric_set in self._sets:
             table = metric_set.compute(members, centres, self.recipe.selection(metric_set.default))
             # `n` can be in two sets. The one named first gives it.
             columns |= {name: table[:, k] for k, name in enumerate(metric_set.names) if name not in columns}
@@ -157,3 +171,11 @@ class Measure(HeightsTask):
         if self.coverage:
             columns[COVERED] = np.where(total > 0, covered / np.maximum(total, 1), 1.0)
         return Rows(ids, columns)
+
+
+def _roughness(block: Block, points: Points) -> np.ndarray:
+    """Of the points that got a height, which are those in zones."""
+    everyone, count = concatenate([{axis: points[axis] for axis in "xyz"}, *block.beyond(MARGIN)]), len(points["x"])
+    wanted = np.zeros(len(everyone["x"]), bool)
+    wanted[:count] = points["height"] != NO_HEIGHT
+    return roughness(everyone["x"] + MARGIN, everyone["y"] + MARGIN, everyone["z"], wanted)[:count]

@@ -1,14 +1,16 @@
 """How features are made from points. A model keeps its recipe, so that mapping cannot differ from training."""
 
+import re
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from landecho.cloud.members import Selection
-from landecho.cloud.metric_sets import METRIC_SETS
+from landecho.cloud.metric_sets import METRIC_SETS, MetricSet, metric_set
 from landecho.cloud.points import GROUND, WATER
-from landecho.errors import LandechoError
+from landecho.errors import LandechoError, listing
 from landecho.features.options import Names, class_codes, names_in, one_of
+from landecho.formats.channels import ChannelMapping, ChannelsOption
 from landecho.geo.lattice import BLOCK, TICKS
 
 RETURNS = ("first", "last", "single", "all")
@@ -29,6 +31,8 @@ class Recipe:
     cell: float | None = None
     plot_area: float | None = None  # square metres
     block: int = BLOCK // TICKS  # also the widest gap in the ground that is bridged
+    channels: tuple[str, ...] = ()  # their names; none yet for a mapping that is a bare field, until it has been read
+    channel_mapping: str | None = None  # as --channels spells it
 
     @classmethod
     def for_points(
@@ -67,6 +71,42 @@ class Recipe:
                 raise LandechoError(f"The floor ({low:g} m) must be below the ceiling ({high:g} m). Change one.")
         return recipe
 
+    def with_channels(self, channels: ChannelsOption) -> "Recipe":
+        """For a new recipe: the channels are those that the option names."""
+        if channels is None:
+            return self
+        mapping = ChannelMapping.parse(channels)
+        return replace(self, channels=mapping.names, channel_mapping=str(mapping))
+
+    def remapped(self, channels: ChannelsOption) -> "Recipe":
+        """For a model's recipe: the same channels in the same order, in a survey that marks them in another way."""
+        if channels is None:
+            return self
+        mapping = ChannelMapping.parse(channels)
+        if not self.channels:
+            return self
+        if not mapping.pairs:
+            mapping = mapping.by_value([int(name[1:]) for name in self.channels if re.fullmatch(r"c\d\d?", name)])
+        if missing := [name for name in self.channels if name not in mapping.names]:
+            raise LandechoError(
+                f"--channels does not name {listing(missing)}, which the model needs. "
+                f"Name all its channels, as it was trained with '{self.channel_mapping}'."
+            )
+        return replace(self, channel_mapping=str(mapping))
+
+    def metric_sets(self, only: Collection[str] | None = None) -> list[MetricSet]:
+        return [metric_set(name, self.channels, only) for name in self.sets]
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The names of the built-in metrics."""
+        return tuple(dict.fromkeys(name for each in self.metric_sets() for name in each.names))
+
+    @property
+    def counts(self) -> tuple[str, ...]:
+        """The features that count returns, and so follow the flight and the zone's size."""
+        return tuple(dict.fromkeys(name for each in self.metric_sets() for name in each.counts))
+
     def selection(self, default: Selection) -> Selection:
         given = {name: getattr(self, name) for name in Selection._fields}
         return default._replace(**{name: value for name, value in given.items() if value is not None})
@@ -77,9 +117,8 @@ class Recipe:
 
     def narrowed(self, features: Collection[str]) -> "Recipe":
         """With only the sets that these features come from."""
-        built_in = {feature for name in self.sets for feature in METRIC_SETS[name].names}
-        sets = tuple(name for name in self.sets if not set(features).isdisjoint(METRIC_SETS[name].names))
-        custom = () if built_in.issuperset(features) else self.custom
+        sets = tuple(name for name in self.sets if set(features) & set(metric_set(name, self.channels).names))
+        custom = () if set(features) <= set(self.features) else self.custom
         return replace(self, sets=sets or (() if custom else self.sets[:1]), custom=custom)
 
     def to_json(self) -> dict[str, Any]:
@@ -88,6 +127,7 @@ class Recipe:
     @classmethod
     def from_json(cls, document: dict[str, Any]) -> "Recipe":
         lists: dict[str, Any] = {name: tuple(document[name]) for name in ("sets", "custom", "ground_classes")}
+        lists["channels"] = tuple(document.get("channels", ()))
         recipe = cls(**document | lists)
         if set(recipe.sets) - METRIC_SETS.keys() or recipe.returns not in (None, *RETURNS) or recipe.block != cls.block:
             raise ValueError("its recipe cannot be followed")

@@ -8,8 +8,8 @@ import numpy as np
 
 from landecho.cloud.custom_metrics import MetricFunction
 from landecho.cloud.forest_metrics import CEILING
-from landecho.cloud.metric_sets import METRIC_SETS
-from landecho.cloud.points import GROUND
+from landecho.cloud.points import GROUND, NO_CHANNEL
+from landecho.engine.deal import channel_count
 from landecho.engine.run import Run
 from landecho.engine.sweep import Swept, sweep
 from landecho.engine.tasks import BlockTask, Stage
@@ -18,6 +18,7 @@ from landecho.features.heights import Heights
 from landecho.features.measure import COVERED, Measure
 from landecho.features.recipe import Recipe
 from landecho.features.stages import Denoise, FindGround
+from landecho.formats.channels import ChannelMapping
 from landecho.formats.las_attributes import attributes
 from landecho.formats.survey import Survey
 from landecho.formats.zone_tables import PlacedZones
@@ -25,6 +26,7 @@ from landecho.geo.boxes import BoxIndex
 from landecho.geo.crs import crs_name
 from landecho.geo.grid import Grid
 from landecho.geo.rows import Columns, Rows
+from landecho.geo.segments import Segments
 
 WHOLE = 0.95  # a zone that is covered less than this is called partly covered
 
@@ -41,14 +43,15 @@ class Source:
     @property
     def empty_values(self) -> dict[str, float]:
         """What a zone without returns has instead of NaN."""
-        counts_returns = any("n" in METRIC_SETS[name].names for name in self.recipe.sets)
-        return {COVERED: 0.0} | ({"n": 0.0} if counts_returns else {})
+        return dict.fromkeys([COVERED, *self.recipe.counts], 0.0)
 
     @property
     def facts(self) -> dict[str, object]:
         """For summaries."""
         left_out = {reason: self.counts[reason] for reason in ("noise", "overlap", "no_height", "above_ceiling")}
-        return {"points": self.counts["points"], "left_out": left_out, "crs": crs_name(self.survey.crs)}
+        facts = {"points": self.counts["points"], "left_out": left_out, "crs": crs_name(self.survey.crs)}
+        channels = {name: self.counts[channel_count(number)] for number, name in enumerate(self.recipe.channels)}
+        return facts | ({"channels": channels} if channels else {})
 
     def cells(
         self, grid: Grid, *, only: tuple[str, ...] | None = None, areas: BoxIndex | None = None
@@ -60,17 +63,22 @@ class Source:
             raise LandechoError("No cell has a usable point. Check --returns, the ground and what is classed as noise.")
         return patches
 
-    def zones(self, zones: PlacedZones) -> Columns:
+    def segments(self, segments: Segments, *, only: tuple[str, ...] | None = None) -> Iterable[Rows]:
+        """Patches of the segments that have returns. Each id is in one patch."""
+        task = Measure(self.recipe, self.heights, segments, self.functions, coverage=False, only=only)
+        return self._sweep(task, "Segments", segments.extent)
+
+    def zones(self, zones: PlacedZones, *, only: tuple[str, ...] | None = None) -> Columns:
         """A value for every zone, in order, with the share of it that the scan covers."""
-        task = Measure(self.recipe, self.heights, zones.shapes, self.functions, coverage=True)
+        task = Measure(self.recipe, self.heights, zones.shapes, self.functions, coverage=True, only=only)
         rows = Rows.join(list(self._sweep(task, "Zones", zones.shapes.index)))
-        names = [name for metric_set in self.recipe.sets for name in METRIC_SETS[metric_set].names]
+        names = [name for name in self.recipe.features if only is None or name in only]
         names += [name for name in rows.columns if name != COVERED]
-        columns = {name: np.full(len(zones.shapes), self.empty_values.get(name, np.nan)) for name in [*names, COVERED]}
+        empty = self.empty_values
+        columns = {name: np.full(len(zones.shapes), empty.get(name, np.nan)) for name in [*names, COVERED]}
         for name, values in rows.columns.items():
             columns[name][rows.ids] = values
-        if "n" in self.empty_values:
-            columns["n"] = columns["n"].astype(np.int64)
+        columns |= {name: columns[name].astype(np.int64) for name in self.recipe.counts if name in columns}
         self._note_coverage(zones, rows.ids, columns[COVERED])
         return columns
 
@@ -96,6 +104,7 @@ class Source:
                 f"There are no points of class {' or '.join(map(str, self.heights.ground_classes))} in "
                 f"{self.survey.name}. Correct --ground-classes, or give 2,9 to have the ground found."
             )
+        self._require_channels(counts)
         for doubt in self.heights.doubts(counts):
             self.run.note(doubt)
         self.counts.update(counts)
@@ -112,12 +121,25 @@ class Source:
             "withheld or classed as noise": counts["noise"] - isolated,
             "isolated": isolated,
             "overlap": counts["overlap"],
+            "in none of the channels": counts[channel_count(NO_CHANNEL)],
             "above the ceiling": counts["above_ceiling"],
         }
         if shown := [f"{count:,} {reason}" for reason, count in reasons.items() if count > 0]:
             self.run.note(f"Points left out of {self.survey.name}: {', '.join(shown)}.")
         if counts["no_height"]:
             self.run.note(self.heights.explain_missing(counts["no_height"], "were left out"))
+
+    def _require_channels(self, counts: Counter[str]) -> None:
+        """For a field. Paths were checked before any file was read, and files far from all zones never are."""
+        if self.recipe.channel_mapping is None or not any(counts.values()):
+            return
+        mapping = ChannelMapping.parse(self.recipe.channel_mapping)
+        for number, name in enumerate(self.recipe.channels):
+            if mapping.field and not counts[channel_count(number)]:
+                raise LandechoError(
+                    f"No point of {self.survey.name} has {mapping.describe(name)}. "
+                    "Say with --channels how this survey marks its channels; `landecho info` suggests a mapping."
+                )
 
     def _sweep(self, task: Measure, title: str, areas: BoxIndex | None) -> Iterable[Rows]:
         results, counts = self.sweep(task, title, areas)
@@ -135,6 +157,18 @@ class Source:
                 f"The scan only partly covers {counted(len(partial), 'zone')} of {table.name}: "
                 f"{listing(table.labels(partial))}. The column `{COVERED}` gives the share."
             )
+
+
+def with_channels(survey: Survey, recipe: Recipe, run: Run) -> tuple[Survey, Recipe]:
+    """A survey whose points know their channels, and the recipe with every channel named."""
+    if recipe.channel_mapping is None:
+        return survey, recipe
+    mapping = ChannelMapping.parse(recipe.channel_mapping).settled(survey, parallel=run.workers > 1)
+    if not recipe.channels:
+        recipe = recipe.with_channels(str(mapping))
+        if len(recipe.channels) == 1:
+            run.note(f"Every point of {survey.name} has {mapping.describe(recipe.channels[0])}.")
+    return mapping.applied(survey, recipe.channels), recipe
 
 
 def _shows_ground(survey: Survey) -> bool:

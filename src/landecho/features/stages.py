@@ -6,13 +6,16 @@ import numpy as np
 
 from landecho.cloud import ground, noise
 from landecho.cloud.points import (
+    CHANNEL,
     GROUND,
     UNCLASSIFIED,
     WATER,
+    Around,
     Points,
     chosen_returns,
     concatenate,
     is_left_out,
+    near_the_edge,
     rows_within,
     take,
 )
@@ -27,14 +30,17 @@ def _coordinates(points: Points, chosen: np.ndarray) -> tuple[Points, np.ndarray
 
 
 def _near_the_edge(points: Points, margin: int) -> Points:
-    x, y = points["x"], points["y"]
-    near = (np.minimum(x, y) < margin) | (np.maximum(x, y) >= BLOCK - margin)
-    return _coordinates(points, near & ~is_left_out(points))[0]
+    near = np.flatnonzero(near_the_edge(points, margin) & ~is_left_out(points))
+    return take({name: points[name] for name in (*"xyz", CHANNEL) if name in points}, near)
 
 
-def _with_margin(block: Block, own: Points, margin: int) -> list[np.ndarray]:
+def _in_channel(points: Points, channel: int) -> np.ndarray:
+    return points[CHANNEL] == channel if CHANNEL in points else np.ones(len(points["x"]), bool)
+
+
+def _with_margin(around: Around, own: Points, margin: int) -> list[np.ndarray]:
     """x, y and z of a block's own points, and then of those around it."""
-    neighbours = [piece for piece in block.around if piece[1:] != (0, 0)]
+    neighbours = [piece for piece in around if piece[1:] != (0, 0)]
     outer = rows_within(neighbours, np.array([-margin, -margin, BLOCK + margin - 1, BLOCK + margin - 1]))
     return [np.concatenate([own[axis], outer[:, k]]) for k, axis in enumerate("xyz")]
 
@@ -51,7 +57,7 @@ class Denoise(Stage):
     def apply(self, block: Block) -> tuple[Points, Counts]:
         points = concatenate(block.pieces)
         own, positions = _coordinates(points, ~is_left_out(points))
-        x, y, z = _with_margin(block, own, self.margin)
+        x, y, z = _with_margin(block.around, own, self.margin)
         codes = noise.find_noise(x + self.margin, y + self.margin, z, len(positions))
         isolated, classification = np.flatnonzero(codes), points["classification"].copy()
         classification[positions[isolated]] = codes[isolated]
@@ -88,7 +94,7 @@ class FindGround(Stage):
 
 @dataclass(frozen=True)
 class Thin(Stage):
-    """All points but those to keep become withheld."""
+    """All points but those to keep become withheld. Each channel is thinned by itself."""
 
     spacing: int  # ticks
     flat: bool
@@ -103,9 +109,11 @@ class Thin(Stage):
 
     def apply(self, block: Block) -> tuple[Points, Counts]:
         points = concatenate(block.pieces)
-        own, positions = _coordinates(points, ~is_left_out(points))
-        on_map = np.column_stack(_with_margin(block, own, self.margin)) + np.array([*block.key, 0]) * BLOCK
-        kept = positions[thin_evenly(on_map, self.spacing, flat=self.flat)[: len(positions)]]
-        withheld = np.ones(len(points["x"]), np.uint8)
-        withheld[kept] = 0
-        return points | {"withheld": withheld}, {"kept": len(kept), "unusable": len(withheld) - len(positions)}
+        usable, withheld = ~is_left_out(points), np.ones(len(points["x"]), np.uint8)
+        for channel in np.flatnonzero(np.bincount(points[CHANNEL])).tolist() if CHANNEL in points else [0]:
+            own, positions = _coordinates(points, usable & _in_channel(points, channel))
+            around = [(_coordinates(piece, _in_channel(piece, channel))[0], x, y) for piece, x, y in block.around]
+            on_map = np.column_stack(_with_margin(around, own, self.margin)) + np.array([*block.key, 0]) * BLOCK
+            withheld[positions[thin_evenly(on_map, self.spacing, flat=self.flat)[: len(positions)]]] = 0
+        counts = {"kept": int(np.count_nonzero(withheld == 0)), "unusable": int(np.count_nonzero(~usable))}
+        return points | {"withheld": withheld}, counts

@@ -1,15 +1,16 @@
 """From the patches of all blocks to finished raster layers, a window at a time."""
 
 from collections.abc import Iterable
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from math import ceil
 
 import numpy as np
 
+from landecho.cloud.indices import normalised_difference
 from landecho.engine.run import Run
 from landecho.engine.store import Pile, Results
-from landecho.features.binning import WINDOW, Patch
+from landecho.features.binning import WINDOW, Patch, grid_name
 from landecho.features.layers import COUNT, LENGTHS, Layer
 from landecho.geo.grid import Grid
 from landecho.geo.lattice import TICKS
@@ -51,31 +52,43 @@ def _finish_window(
     window, pile = work
     first = np.array(window[::-1]) * WINDOW
     start, grids = _merged(list(pile.drain()), first - _HALO, first + WINDOW + _HALO)
-    counts = grids[COUNT, "sum"]
-    spacing = point_spacing(counts)
-    # Gaps up to about six point spacings are the scan pattern's doing. Anything wider is a real void.
-    steps = min(ceil(3 * spacing), _MOST_STEPS)
-    scanned, values = closed(counts > 0, steps), {}
-    for name, quantity, statistic in layers:
-        if quantity == COUNT:
-            values[name] = counts / cell**2
-            continue
-        if statistic == "mean":
-            known = grids[quantity, "known"]
-            grid = grids[quantity, "sum"] / np.where(known > 0, known, np.nan)
-        else:
-            grid = grids.get((quantity, statistic), np.full(counts.shape, np.nan))
-        grid = grid / TICKS if quantity in LENGTHS else grid
-        if name == "chm":
-            values[name] = _canopy(np.maximum(grid, 0), spacing, steps, cell)
-        else:
-            values[name] = np.where(scanned, with_gaps_filled(grid, steps), np.nan)
+    canvas = _Canvas(grids, cell, {channel for layer in layers for channel in layer.channels})
+    finished = cache(canvas.layer)  # indices and false colours use the channels' layers again
+    scanned, values = closed(grids[COUNT, "sum"] > 0, canvas.steps(None)), {}
+    for name, quantity, statistic, channels in layers:
+        found = [finished(quantity, statistic, each, name == "chm") for each in channels or (None,)]
+        values[name] = normalised_difference(*found) if len(found) == 2 else found[0]
 
     low = np.maximum(first - start, 0)
     core = tuple(slice(begin, max(end, 0)) for begin, end in zip(low, first + WINDOW - start, strict=True))
     rows, columns = np.nonzero(scanned[core])
     ids = Grid.ids(columns + start[1] + low[1], rows + start[0] + low[0])
     return window, Rows(ids, {name: grid[core][scanned[core]].astype(np.float32) for name, grid in values.items()})
+
+
+class _Canvas:
+    """The merged grids of a window. A weak channel has wider gaps, so each has its own point spacing."""
+
+    def __init__(self, grids: dict[tuple[str, str], np.ndarray], cell: float, channels: set[int]) -> None:
+        self.grids, self.cell = grids, cell
+        self._spacings = {each: point_spacing(grids[grid_name(COUNT, each), "sum"]) for each in (None, *channels)}
+
+    def steps(self, channel: int | None) -> int:
+        # Gaps up to about six point spacings are the scan pattern's doing. Anything wider is a real void.
+        return min(ceil(3 * self._spacings[channel]), _MOST_STEPS)
+
+    def layer(self, quantity: str, statistic: str, channel: int | None, is_canopy: bool) -> np.ndarray:
+        grids, name = self.grids, grid_name(quantity, channel)
+        if quantity == COUNT:
+            return grids[name, "sum"] / self.cell**2
+        if statistic == "mean":
+            grid = grids[name, "sum"] / np.where(grids[name, "known"] > 0, grids[name, "known"], np.nan)
+        else:
+            grid = grids.get((name, statistic), np.full(grids[COUNT, "sum"].shape, np.nan))
+        grid = grid / TICKS if quantity in LENGTHS else grid
+        if is_canopy:
+            return _canopy(np.maximum(grid, 0), self._spacings[None], self.steps(None), self.cell)
+        return with_gaps_filled(grid, self.steps(channel))
 
 
 def _canopy(heights: np.ndarray, spacing: float, steps: int, cell: float) -> np.ndarray:

@@ -1,15 +1,17 @@
 """Counting what a cloud file holds."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 import laspy
 import numpy as np
 
 from landecho.formats.las import LAZ_CHUNK, CloudFile
+from landecho.formats.las_attributes import CHANNEL_FIELDS, channel_values
 
 _LAYER = 10  # metres; heights are counted in layers to find what lies far from the rest
 _FAR_LAYERS, _RARE = 10, 0.001
+_MOMENT, _GLANCE = 5, 37  # seconds, and the step between the points whose times are looked at
 
 
 @dataclass
@@ -23,11 +25,14 @@ class Census:
     layers: Counter[int] = field(default_factory=Counter)
     withheld: int = 0
     squares: list[np.ndarray] = field(default_factory=list)  # those that hold points, with repeats
+    channels: Counter[int] = field(default_factory=Counter)
+    # For each field that may hold the channel: its values, each with the moments at which it was recorded.
+    moments: dict[str, set[tuple[int, int]]] = field(default_factory=lambda: defaultdict(set))
 
     @classmethod
     def of(cls, file: CloudFile, square: float, *, parallel: bool) -> "Census":
         census = cls()
-        for raw in file.batches(10 * LAZ_CHUNK, parallel=parallel, fields=()):
+        for raw in file.batches(10 * LAZ_CHUNK, parallel=parallel, fields=["gps_time", *CHANNEL_FIELDS]):
             records = laspy.PackedPointRecord(raw, file.point_format)
             x, y, z = (
                 raw[axis] * scale + offset for axis, scale, offset in zip("XYZ", file.scales, file.offsets, strict=True)
@@ -41,7 +46,17 @@ class Census:
             squares = (np.floor(y / square).astype(np.int64) << 32) + np.floor(x / square).astype(np.int64)
             squares.sort()
             census.squares.append(squares[np.append(True, squares[1:] != squares[:-1])])
+            census._note_channels(raw, file)
         return census
+
+    def _note_channels(self, raw: np.ndarray, file: CloudFile) -> None:
+        if file.channel_code:
+            self.channels += _counted(file.channel_code.of(raw, file.point_format))
+        few, names = raw[::_GLANCE], set(file.point_format.dimension_names)
+        times = np.nan_to_num(few["gps_time"]).clip(-1e12, 1e12) if "gps_time" in names else np.zeros(len(few))
+        for name in CHANNEL_FIELDS.keys() - ({"scanner_channel"} - names):
+            pairs = np.unique((times // _MOMENT).astype(np.int64) * 256 + channel_values(few, file.point_format, name))
+            self.moments[name].update(zip((pairs % 256).tolist(), (pairs // 256).tolist(), strict=True))
 
     @property
     def far_in_height(self) -> int:

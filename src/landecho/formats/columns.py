@@ -9,7 +9,7 @@ from landecho.cloud.points import Points
 from landecho.errors import LandechoError
 
 COLOURS = ("red", "green", "blue")
-_LONGEST_NAME = 32  # bytes
+LONGEST_NAME = 32  # bytes
 
 
 def header_for(columns: Points, scales: np.ndarray, offsets: np.ndarray) -> laspy.LasHeader:
@@ -17,7 +17,7 @@ def header_for(columns: Points, scales: np.ndarray, offsets: np.ndarray) -> lasp
     header = laspy.LasHeader(point_format=8 if "nir" in columns else 7 if "red" in columns else 6, version="1.4")
     header.scales, header.offsets = scales, offsets
     extra = [name for name in columns if name not in (*"xyz", *header.point_format.dimension_names)]
-    header.add_extra_dims([laspy.ExtraBytesParams(name, "f8") for name in extra if len(name.encode()) <= _LONGEST_NAME])
+    header.add_extra_dims([laspy.ExtraBytesParams(name, "f8") for name in extra if len(name.encode()) <= LONGEST_NAME])
     return header
 
 

@@ -14,13 +14,20 @@ from laspy import DecompressionSelection as Layers
 from laspy import LazBackend
 
 from landecho.errors import LandechoError
+from landecho.formats.las_attributes import ChannelCode
 from landecho.formats.las_crs import StatedCrs, stated_crs
 from landecho.geo.lattice import TICKS, Box
 
 LAZ_CHUNK = 50_000  # points that one thread decodes at a time
 _ALWAYS_DECODED = Layers.XY_RETURNS_CHANNEL | Layers.Z | Layers.CLASSIFICATION | Layers.FLAGS
 
-_BASIC_FIELDS = frozenset({"return_number", "number_of_returns", "classification", "withheld", "overlap"})
+_BASIC_FIELDS = {"return_number", "number_of_returns", "classification", "withheld", "overlap", "scanner_channel"}
+_LAYER_OF = {
+    "intensity": Layers.INTENSITY,
+    "user_data": Layers.USER_DATA,
+    "source_id_digit": Layers.POINT_SOURCE_ID,
+    "gps_time": Layers.GPS_TIME,
+}
 _EXTRA_BYTES = b"LASF_Spec".ljust(16, b"\0") + b"\x04\0"
 _POINTWISE = b"\x01"  # the oldest LAZ, which only laszip reads
 
@@ -47,6 +54,7 @@ class CloudFile:
     records_path: Path | None = None  # where another format's points are kept as LAS records
     header: laspy.LasHeader | None = None  # for points that are not in a LAS file
     z_steps: int = 1  # stored units in the true resolution of Z
+    channel_code: ChannelCode | None = None
 
     @property
     def to_ticks(self) -> np.ndarray:
@@ -68,6 +76,8 @@ class CloudFile:
 
     def batches(self, size: int, *, parallel: bool, fields: Collection[str] | None = None) -> Iterator[np.ndarray]:
         """The raw records in order. Newer formats skip what `fields` does not name, which then holds junk."""
+        if fields is not None and self.channel_code:
+            fields = {*fields, *filter(None, [self.channel_code.field])}
         if self.data is not None:
             yield from (self.data.points.array[start : start + size] for start in range(0, self.count, size))
         elif self.compression[:1] == _POINTWISE:
@@ -96,9 +106,12 @@ class CloudFile:
 
 
 def _layers(fields: Collection[str] | None) -> Layers:
-    if fields is None or not _BASIC_FIELDS.issuperset(set(fields) - {"intensity"}):
+    if fields is None:
         return Layers.all()
-    return _ALWAYS_DECODED | Layers.INTENSITY if "intensity" in fields else _ALWAYS_DECODED
+    layers = _ALWAYS_DECODED
+    for field in set(fields) - _BASIC_FIELDS:
+        layers |= _LAYER_OF.get(field, Layers.all())
+    return layers
 
 
 def describe(path: Path, relative: Path, header: laspy.LasHeader) -> CloudFile:

@@ -1,11 +1,33 @@
 """The attributes packed in LAS records, as plain arrays."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import laspy
 import numpy as np
 
 from landecho.cloud.points import OVERLAP, Points
+
+CHANNEL_FIELDS = {"scanner_channel": 3, "user_data": 255, "source_id_digit": 9}  # with their greatest values
+
+
+class ChannelCode(NamedTuple):
+    """How a file's points get their channel numbers: by a field's value, or without a field all the same one."""
+
+    field: str | None
+    numbers: np.ndarray
+
+    def of(self, raw: np.ndarray, point_format: laspy.PointFormat) -> np.ndarray:
+        if self.field is None:
+            return np.full(len(raw), self.numbers[0])
+        return self.numbers.take(channel_values(raw, point_format, self.field))
+
+
+def channel_values(raw: np.ndarray, point_format: laspy.PointFormat, field: str) -> np.ndarray:
+    """The values of one of `CHANNEL_FIELDS`."""
+    if field == "source_id_digit":
+        return (raw["point_source_id"] % 10).astype(np.uint8)
+    return attributes(raw, point_format, [field])[field]
 
 
 def attributes(raw: np.ndarray, point_format: laspy.PointFormat, names: Iterable[str]) -> Points:

@@ -40,16 +40,19 @@ class Grid:
         """The columns, or rows, from the one that holds the coordinate `low` to the one that holds `high`."""
         return np.arange(int(np.floor(low / self.step)), int(np.floor(high / self.step)) + 1)
 
-    def _across_block(self, index: int) -> np.ndarray:
+    def across_block(self, index: int) -> np.ndarray:
         return self.between(index * BLOCK, (index + 1) * BLOCK - 1)
 
     def in_block(self, key: BlockKey) -> np.ndarray:
-        return self.ids(self._across_block(key[0]), self._across_block(key[1])[:, None]).ravel()
+        return self.ids(self.across_block(key[0]), self.across_block(key[1])[:, None]).ravel()
 
     def members(self, key: BlockKey, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        columns, rows = self._across_block(key[0]), self._across_block(key[1])
-        cells = _cells(x, y, key[0] * BLOCK, key[1] * BLOCK, self.step, columns[0], rows[0], len(columns))
-        return group_by(cells, len(columns) * len(rows))
+        return group_by(self.place(key, x, y), len(self.across_block(key[0])) * len(self.across_block(key[1])))
+
+    def place(self, key: BlockKey, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """The position of each point's cell among those of `in_block`."""
+        columns, rows = self.across_block(key[0]), self.across_block(key[1])
+        return _cells(x, y, key[0] * BLOCK, key[1] * BLOCK, self.step, columns[0], rows[0], len(columns))
 
     def boxes(self, ids: np.ndarray) -> np.ndarray:
         columns, rows = self.columns_and_rows(ids)

@@ -4,6 +4,7 @@ from typing import Any
 
 from landecho.engine.run import Run
 from landecho.features.recipe import Recipe
+from landecho.formats.channels import ChannelsOption
 from landecho.formats.paths import PathLike
 from landecho.jobs.inputs import Inputs
 from landecho.jobs.rewriting import rewrite
@@ -12,6 +13,7 @@ from landecho.jobs.rewriting import rewrite
 def denoise(
     clouds: Any,
     *,
+    channels: ChannelsOption = None,
     crs: Any = None,
     force_crs: Any = None,
     output: PathLike | None = None,
@@ -23,7 +25,7 @@ def denoise(
     """Put isolated points in class 7 (low) or 18 (high). No point is removed.
 
     Returns the points as a data frame, or with `output` writes a file in that folder for each input file and returns
-    the summary.
+    the summary. All `channels` serve together.
     """
     with Run(workers=workers, memory=memory, quiet=quiet) as run:
         inputs = Inputs(run, crs, force_crs)

@@ -7,10 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from landecho.cloud.points import GROUND
+from landecho.cloud.points import GROUND, NO_CHANNEL
 from landecho.engine.run import Run
 from landecho.errors import LandechoError, counted, listing
+from landecho.features.recipe import Recipe
+from landecho.features.source import with_channels
 from landecho.formats.census import Census
+from landecho.formats.channel_clues import suggested_channels
+from landecho.formats.channels import ChannelsOption
 from landecho.formats.cloud_files import CLOUD_SUFFIXES, cloud_openers, is_cloud_name
 from landecho.formats.las import CloudFile
 from landecho.formats.point_arrays import is_in_memory
@@ -20,11 +24,18 @@ from landecho.jobs.results import Summary
 
 
 def info(
-    inputs: Any, *, crs: Any = None, force_crs: Any = None, workers: int | None = None, quiet: bool = False
+    inputs: Any,
+    *,
+    channels: ChannelsOption = None,
+    crs: Any = None,
+    force_crs: Any = None,
+    workers: int | None = None,
+    quiet: bool = False,
 ) -> Summary:
     """Describe clouds (all together), rasters and models. Faults are listed under `problems`, and do not raise.
 
-    Every point is read, so the counts and bounds are the points' own and not the headers'.
+    Every point is read, so the counts and bounds are the points' own and not the headers'. `suggested_channels` is a
+    value for `channels`, where the clouds seem to have several; with that option, each one's points are counted.
     """
     given, forced = parse_crs(crs, "--crs"), parse_crs(force_crs, "--force-crs")
     items = [inputs] if is_in_memory(inputs) or isinstance(inputs, str | os.PathLike) else list(inputs)
@@ -35,7 +46,7 @@ def info(
     summary: Summary = {"problems": []}
     with Run(workers=workers, quiet=quiet) as run:
         if clouds:
-            summary = _clouds(clouds, given, forced, run)
+            summary = _clouds(clouds, Recipe().with_channels(channels), given, forced, run)
         for path in others:
             kind, description = ("models", _model(path)) if path.suffix == ".landecho" else ("rasters", _raster(path))
             summary["problems"] += description.pop("problems", [])
@@ -43,7 +54,7 @@ def info(
     return summary
 
 
-def _clouds(clouds: list[Any], given: Any, forced: Any, run: Run) -> Summary:
+def _clouds(clouds: list[Any], recipe: Recipe, given: Any, forced: Any, run: Run) -> Summary:
     problems: list[str] = []
     files, damaged = [], []
     for opener in cloud_openers(clouds, run.scratch, problems.append):
@@ -52,10 +63,13 @@ def _clouds(clouds: list[Any], given: Any, forced: Any, run: Run) -> Summary:
         except LandechoError as error:
             damaged.append(str(error))
     crs, settled = next((file.stated.crs for file in files if file.stated.crs), None), False
+    channels: tuple[str, ...] = ()
     try:
         if files:
             survey = survey_of(files, note=problems.append, crs=given, force_crs=forced)
             crs, files, settled = forced or crs or survey.crs, [*survey.files, *survey.empty], True
+            survey, recipe = with_channels(survey, recipe, run)
+            files, channels = [*survey.files, *survey.empty], recipe.channels
     except LandechoError as error:
         problems.append(str(error))
 
@@ -73,6 +87,12 @@ def _clouds(clouds: list[Any], given: Any, forced: Any, run: Run) -> Summary:
     summary = {"files": len(files), "crs": crs_name(crs), "crs_name": crs and crs.name} | _totals(
         censuses, square, settled
     )
+    by_number: Counter[int] = sum((each.channels for each in censuses.values()), Counter())
+    counts = {name: by_number[number] for number, name in enumerate(channels)}
+    problems += [f"No point is in the channel {name}. Check --channels." for name, count in counts.items() if not count]
+    if others := by_number[NO_CHANNEL]:
+        problems.append(f"None of the channels holds {counted(others, 'point')}. Metrics and rasters leave those out.")
+    summary |= {"channels": counts, "suggested_channels": suggested_channels(censuses)}
     return summary | {"problems": damaged + problems + _faults(censuses)}
 
 

@@ -13,7 +13,7 @@ from landecho.engine.run import Run
 from landecho.errors import LandechoError
 from landecho.features.heights import Heights
 from landecho.features.recipe import Recipe
-from landecho.features.source import Source
+from landecho.features.source import Source, with_channels
 from landecho.formats.cloud_files import CLOUD_SUFFIXES, cloud_openers
 from landecho.formats.paths import PathLike, split_layer
 from landecho.formats.point_arrays import is_in_memory
@@ -64,6 +64,7 @@ class Inputs:
         normalized: bool,
     ) -> Source:
         """`normalized` also serves a job that needs no heights."""
+        survey, recipe = with_channels(survey, recipe, self.run)
         heights = Heights.of(survey, recipe.ground_classes, dtm, normalized=normalized)
         self.paths += [heights.dtm.path] if heights.dtm else []
         return Source(survey, recipe, heights, functions, self.run)

@@ -17,6 +17,7 @@ from landecho.features.options import Names
 from landecho.features.recipe import Recipe
 from landecho.features.source import WHOLE, Source
 from landecho.forest.stands import residual_correlation, stand_estimates
+from landecho.formats.channels import ChannelsOption
 from landecho.formats.outputs import Output
 from landecho.formats.paths import PathLike
 from landecho.formats.rasters import Raster
@@ -73,6 +74,7 @@ def inventory(
     transform: str = "auto",
     seed: int = 0,
     set: Names | None = "forest,variation",
+    channels: ChannelsOption = None,
     custom: Custom = None,
     floor: float | None = None,
     ceiling: float | None = None,
@@ -100,6 +102,7 @@ def inventory(
     fitting = Fitting.from_options(target, group, use, skip, regression, seed, per_hectare)
     functions = named_functions(custom)
     recipe = Recipe.from_options(set, functions, floor, ceiling, returns, ground_classes, drop_overlap, denoise)
+    recipe = recipe.with_channels(channels)
     with Run(workers=workers, memory=memory, quiet=quiet) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
         plot_table, stand_table = inputs.table(plots), None if stands is None else inputs.table(stands)
@@ -107,7 +110,7 @@ def inventory(
         to_map = under_plots
         if survey is not None:
             to_be_mapped = inputs.survey(survey, stand_table, under_plots.survey.crs)
-            to_map = inputs.source(to_be_mapped, recipe, functions, dtm, normalized)
+            to_map = inputs.source(to_be_mapped, under_plots.recipe, functions, dtm, normalized)
         plot_zones = inputs.zones(plot_table, under_plots.survey, radius, x, y)
         stand_zones = None if stand_table is None else inputs.stands(stand_table, to_map.survey)
         folder = None if output is None else run.stage(_output(Path(output), stands is not None, overwrite, inputs))

@@ -7,6 +7,7 @@ from landecho.engine.run import Run
 from landecho.errors import LandechoError
 from landecho.features.options import Names
 from landecho.features.recipe import Recipe
+from landecho.formats.channels import ChannelsOption
 from landecho.formats.paths import PathLike
 from landecho.geo.frames import Frame
 from landecho.geo.grid import Grid
@@ -23,6 +24,7 @@ def metrics(
     x: str | None = None,
     y: str | None = None,
     set: Names | None = "forest",
+    channels: ChannelsOption = None,
     custom: Custom = None,
     floor: float | None = None,
     ceiling: float | None = None,
@@ -50,6 +52,7 @@ def metrics(
         raise LandechoError("Give either --cell for a raster, or --zones for a table.")
     functions = named_functions(custom)
     recipe = Recipe.from_options(set, functions, floor, ceiling, returns, ground_classes, drop_overlap, denoise)
+    recipe = recipe.with_channels(channels)
     grid = None if cell is None else Grid(cell)
     with Run(workers=workers, memory=memory, quiet=quiet) as run:
         inputs = Inputs(run, crs, force_crs, encoding)

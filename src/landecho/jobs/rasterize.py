@@ -1,5 +1,6 @@
 """Rasters from clouds: terrain, surface, canopy and any attribute, on the map or on a wall."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +9,14 @@ import numpy as np
 from landecho.engine.run import Run
 from landecho.errors import LandechoError, counted
 from landecho.features.binning import Binning
-from landecho.features.layers import LENGTHS, layers_named
+from landecho.features.false_colour import FalseColour
+from landecho.features.layers import COUNT, FALSE_COLOUR, LENGTHS, layers_named
 from landecho.features.options import Names, names_in, one_of
 from landecho.features.recipe import Recipe
 from landecho.features.sampling import sample_points
+from landecho.features.source import with_channels
 from landecho.features.surfaces import finish_layers
+from landecho.formats.channels import ChannelsOption
 from landecho.formats.paths import PathLike
 from landecho.formats.raster_files import RasterGrid, read_grid
 from landecho.formats.rasters import Raster
@@ -21,6 +25,7 @@ from landecho.geo.boxes import BoxIndex
 from landecho.geo.frames import Frame
 from landecho.geo.lattice import TICKS, Box
 from landecho.geo.planes import fit_plane, upright_plane
+from landecho.geo.rows import Rows
 from landecho.jobs.inputs import Inputs
 from landecho.jobs.results import deliver_raster, stage_file
 
@@ -35,6 +40,7 @@ def rasterize(
     like: Raster | PathLike | None = None,
     plane: str | None = None,
     max_depth: float | None = None,
+    channels: ChannelsOption = None,
     returns: str | None = None,
     dtm: PathLike | None = None,
     normalized: bool = False,
@@ -52,19 +58,21 @@ def rasterize(
     """Make a band for each of `layers`, in cells of `cell` metres or on the grid of the raster `like`.
 
     Layers are `dtm`, `dsm`, `chm`, `density`, `colour`, `depth`, and any attribute such as `intensity`, which can have
-    `min_`, `max_` or `mean_` in front. Returns a `Raster`, or the summary when `output` is given.
+    `min_`, `max_` or `mean_` in front. With `channels`, intensity and density have a band for each, and there are also
+    `ndfi` and `false_colour`. Returns a `Raster`, or the summary when `output` is given.
     """
     if cell is None and like is None:
         raise LandechoError("Give --cell for the cell size, or --like for another raster's grid.")
     plane = plane and one_of(plane, ["xy", "xz", "yz", "fit"], "--plane")
-    recipe = Recipe.for_points(returns, ground_classes, drop_overlap, denoise)
+    recipe = Recipe.for_points(returns, ground_classes, drop_overlap, denoise).with_channels(channels)
     with Run(workers=workers, memory=memory, quiet=quiet) as run:
         inputs = Inputs(run, crs, force_crs)
         template = None if like is None else read_grid(like)
         inputs.paths += [] if like is None or isinstance(like, Raster) else [Path(like)]
         survey = inputs.survey(clouds, guess=template and template.crs)
+        survey, recipe = with_channels(survey, recipe, run)
         on_plane = plane not in (None, "xy") or bool(template and template.plane)
-        chosen = layers_named(names_in(layers), survey, on_plane=on_plane)
+        chosen = layers_named(names_in(layers), survey, recipe.channels, on_plane=on_plane)
         on_terrain = any(layer.quantity in ("ground", "height") for layer in chosen)
         source = inputs.source(survey, recipe, {}, dtm if on_terrain else None, normalized or not on_terrain)
         draft = stage_file(inputs, output, overwrite, raster=True)
@@ -76,14 +84,17 @@ def rasterize(
             reason = "behind the scanner" if max_depth is None else "beyond --max-depth"
             run.note(f"Left out {counted(counts['out_of_view'], 'point')} {reason}.")
         source.note_left_out(counts)
-        windows = finish_layers(blocks, chosen, frame.cell, run)
+        windows: Iterable[Rows] = finish_layers(blocks, chosen, frame.cell, run)
         if not any(len(rows.ids) for rows in windows):
             raise LandechoError(
                 f"No usable point of {survey.name} ({survey.box.describe(survey.unit)}) falls in the raster. "
                 "Check --like, --returns and the CRS of the inputs."
             )
         in_metres = [layer.name for layer in chosen if layer.quantity in LENGTHS]
-        raster = Raster(windows, frame, fill={"density": 0.0}, in_metres=in_metres)
+        if any(layer.name in FALSE_COLOUR and layer.channels for layer in chosen):
+            windows = FalseColour(windows)
+        densities = {layer.name: 0.0 for layer in chosen if layer.quantity == COUNT}
+        raster = Raster(windows, frame, fill=densities, in_metres=in_metres)
         return deliver_raster(raster, draft, run, source.facts | {"plane": frame.plane and frame.plane._asdict()})
 
 

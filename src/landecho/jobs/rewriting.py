@@ -10,10 +10,12 @@ import laspy
 import numpy as np
 from pyproj import CRS
 
+from landecho.cloud.points import Points
 from landecho.engine.tasks import Stage
 from landecho.errors import LandechoError, listing
-from landecho.features.rewrite import Finish, Rewrite
+from landecho.features.rewrite import Finish, PointFields, Rewrite
 from landecho.features.source import Source
+from landecho.formats.extra_bytes import ExtraField, add_fields, check_room, widened
 from landecho.formats.las import CloudFile
 from landecho.formats.las_writer import write_cloud
 from landecho.formats.outputs import Output
@@ -43,93 +45,95 @@ def rewrite(
     clouds: Any,
     inputs: Inputs,
     source: Source,
-    column: str,
+    column: str | None,
     stages: Sequence[Stage],
     output: PathLike | None,
     overwrite: bool,
+    added: PointFields | None = None,
 ) -> Rewritten:
-    """Give the points a new `height` as Z, or a new `classification`, or drop those that become `withheld`."""
-    survey, run = source.survey, source.run
-    finish: Finish = _AsFrame(column)
+    """Give the points a new `height` as Z, or a new `classification`, or drop those that become `withheld`.
+
+    They also get the values of `added`, and with no `column` only those.
+    """
+    survey, run, extra = source.survey, source.run, added.extra if added else ()
+    finish: Finish = _as_frame
     if output is not None:
         if Path(output).suffix.lower() in (".las", ".laz"):
             raise LandechoError(f"-o names the folder for the new clouds, not a file such as {output}.")
+        for file in (*survey.files, *survey.empty):
+            check_room(file, extra)
         names = [file.relative for file in (*survey.files, *survey.empty)]
         folder = run.stage(Output.folder(output, names, overwrite=overwrite, inputs=inputs.paths))
-        finish = _Write(column, folder, inputs.crs, inputs.force_crs, run.workers > 1)
+        finish = _Write(column, extra, folder, inputs.crs, inputs.force_crs, run.workers > 1)
         for file in survey.empty:
-            finish(file, iter(()), np.empty(0, np.int32))
+            finish(file, iter(()), {})
         if copc := [name for name in names if name.name.lower().endswith(".copc.laz")]:
             run.note(f"Written as plain LAZ, without the COPC index: {listing(copc, 3)}.")
         if waveforms := [file.relative for file in survey.files if file.point_format.has_waveform_packet]:
             run.note(f"Points keep their references to waveforms, but those are not copied: {listing(waveforms, 3)}.")
-    results, counts = source.sweep(Rewrite(survey.files, column, source.heights, finish), "Points", stages=stages)
+    task = Rewrite(survey.files, column, source.heights, finish, added)
+    results, counts = source.sweep(task, "Points", stages=stages)
     if output is not None:
         return Rewritten(source, counts, None)
 
     import pandas as pd
 
-    frames = dict(iter(results))
+    frames = {relative: frame for relative, frame, _ in results}
     frame = pd.concat([frames[file.relative] for file in survey.files], ignore_index=len(frames) > 1)
     if isinstance(clouds, pd.DataFrame):
-        changed = {"height": "z", "classification": "classification"}.get(column)
-        name = next((name for name in clouds.columns if str(name).lower() == changed), changed)
-        frame = clouds.assign(**{name: frame[changed].to_numpy()}) if name else clouds.iloc[frame.index]
+        spelled, (_, _, changed) = {str(name).lower(): name for name in clouds.columns}, next(iter(results))
+        frame = clouds.iloc[frame.index].assign(**{spelled.get(name, name): frame[name].to_numpy() for name in changed})
     return Rewritten(source, counts, frame)
 
 
 @dataclass(frozen=True)
 class _Write:
-    column: str
+    column: str | None
+    extra: tuple[ExtraField, ...]
     folder: Path
     crs: CRS | None
     force_crs: CRS | None
     parallel: bool
 
-    def __call__(self, file: CloudFile, batches: Iterator[np.ndarray], values: np.ndarray) -> None:
+    def __call__(self, file: CloudFile, batches: Iterator[np.ndarray], values: Points) -> None:
         header = file.read_header()
+        add_fields(header, file, self.extra)
         if self.column == "height":
             # Heights lie around 0, which the stored integers may not reach from the offset of the elevations.
             scale = max(header.scales[2], 1 / TICKS / file.z_unit)
             header.scales, header.offsets = np.array([*header.scales[:2], scale]), np.array([*header.offsets[:2], 0.0])
         stated = self.force_crs or (None if file.stated.crs else self.crs)
-        changed = self._changed(file, header.scales[2], batches, values)
+        changed = _changed(file, header, batches, values)
         write_cloud(self.folder / file.relative, header, changed, crs=stated, parallel=self.parallel)
 
-    def _changed(
-        self, file: CloudFile, z_scale: float, batches: Iterator[np.ndarray], values: np.ndarray
-    ) -> Iterator[np.ndarray]:
-        for batch in batches:
-            own, values = values[: len(batch)], values[len(batch) :]
-            if self.column == "withheld":
-                yield batch[own == 0]
-                continue
-            records = laspy.PackedPointRecord(batch if file.data is None else batch.copy(), file.point_format)
-            if self.column == "classification":
-                records["classification"] = own
-            else:
-                records["Z"] = np.rint(own / (z_scale * file.z_unit * TICKS))
-                if (missing := own == NO_HEIGHT).any():
-                    records["Z"][missing], records["withheld"][missing] = 0, 1
-            yield records.array
+
+def _changed(
+    file: CloudFile, header: laspy.LasHeader, batches: Iterator[np.ndarray], values: Points
+) -> Iterator[np.ndarray]:
+    start = 0
+    for batch in batches:
+        own = {name: column[start : start + len(batch)] for name, column in values.items()}
+        start, dropped, heights = start + len(batch), own.pop("withheld", None), own.pop("height", None)
+        if file.data is not None or batch.itemsize < header.point_format.size:
+            batch = widened(batch, header.point_format)
+        records = laspy.PackedPointRecord(batch, header.point_format)
+        for name, column in own.items():
+            records[name] = column
+        if heights is not None:
+            records["Z"] = np.rint(heights / (header.scales[2] * file.z_unit * TICKS))
+            if (missing := heights == NO_HEIGHT).any():
+                records["Z"][missing], records["withheld"][missing] = 0, 1
+        yield records.array if dropped is None else records.array[dropped == 0]
 
 
-@dataclass(frozen=True)
-class _AsFrame:
-    column: str
+def _as_frame(file: CloudFile, batches: Iterator[np.ndarray], values: Points) -> tuple[Path, "pd.DataFrame", list[str]]:
+    """With the names of the columns that changed."""
+    import pandas as pd
 
-    def __call__(
-        self, file: CloudFile, batches: Iterator[np.ndarray], values: np.ndarray
-    ) -> tuple[Path, "pd.DataFrame"]:
-        import pandas as pd
-
-        records = laspy.ScaleAwarePointRecord(
-            np.concatenate(list(batches)), file.point_format, file.scales, file.offsets
-        )
-        columns = {name: np.asarray(records[name]) for name in [*"xyz", *list(file.point_format.dimension_names)[3:]]}
-        if self.column == "height":
-            columns["z"] = np.where(values == NO_HEIGHT, np.nan, values / TICKS / file.z_unit)
-        elif self.column == "classification":
-            columns["classification"] = values
-        frame = pd.DataFrame({name: column for name, column in columns.items() if column.ndim == 1})
-        return file.relative, frame[values == 0] if self.column == "withheld" else frame
+    records = laspy.ScaleAwarePointRecord(np.concatenate(list(batches)), file.point_format, file.scales, file.offsets)
+    columns = {name: np.asarray(records[name]) for name in [*"xyz", *list(file.point_format.dimension_names)[3:]]}
+    dropped, heights = values.pop("withheld", None), values.pop("height", None)
+    if heights is not None:
+        values["z"] = np.where(heights == NO_HEIGHT, np.nan, heights / TICKS / file.z_unit)
+    frame = pd.DataFrame({name: column for name, column in (columns | values).items() if column.ndim == 1})
+    return file.relative, frame if dropped is None else frame[dropped == 0], list(values)
