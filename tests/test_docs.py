@@ -9,7 +9,7 @@ import pytest
 
 from landecho.cli.main import run
 
-PAGES = ["inventory.md", "metrics.md", "preparing.md", "python.md"]
+PAGES = ["channels.md", "inventory.md", "metrics.md", "preparing.md", "python.md"]
 
 
 @pytest.mark.parametrize("page", PAGES)

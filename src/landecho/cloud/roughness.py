@@ -10,7 +10,7 @@ MARGIN = TILE  # also the largest radius
 NO_PLANE = -1
 SPACINGS = 3
 _FEWEST_NEIGHBOURS = 3
-_NEWTON_STEPS = 30
+_NEWTON_STEPS = 14
 
 
 def roughness(x: np.ndarray, y: np.ndarray, z: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -55,15 +55,20 @@ def _by_tile(
             own = near[order[k]]
             points[0, k], points[1, k], points[2, k] = x[own], y[own], z[own]
             targets[k] = own if first <= own < end and wanted[own] else -1
-        _by_cell(points, targets, cell_starts, side, radius, distances)
+        sums, owners = _neighbour_sums(points, targets, cell_starts, side, radius)
+        found = _from_planes(sums, len(owners))
+        for k in range(len(owners)):
+            distances[owners[k]] = int(found[k] + 0.5) if found[k] >= 0 else NO_PLANE
     return distances
 
 
 @kernel
-def _by_cell(
-    points: np.ndarray, targets: np.ndarray, starts: np.ndarray, side: int, radius: int, distances: np.ndarray
-) -> None:
-    size = len(targets) + 1
+def _neighbour_sums(
+    points: np.ndarray, targets: np.ndarray, starts: np.ndarray, side: int, radius: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """A column of `_add_up` for each target that has enough neighbours, and those targets."""
+    size, done = len(targets) + 1, 0
+    sums, owners = np.empty((9, size)), np.empty(size, np.int64)
     x, y, z = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int32)
     inside, found = np.empty(size, np.bool_), np.empty(size, np.uint32)
     limit = np.float32(radius) * np.float32(radius)
@@ -88,44 +93,60 @@ def _by_cell(
             for k in range(np.uint64(count)):
                 found[np.uint64(hits)] = k
                 hits += int(inside[k])
-            if hits > _FEWEST_NEIGHBOURS:
-                distances[targets[point]] = _from_plane(x, y, z, found, hits, px, py, pz)
+            _add_up(x, y, z, found, hits, (px, py, pz), sums, done)
+            owners[done] = targets[point]
+            done += hits > _FEWEST_NEIGHBOURS
+    return sums, owners[:done]
 
 
 @kernel
-def _from_plane(
-    x: np.ndarray, y: np.ndarray, z: np.ndarray, found: np.ndarray, hits: int, px: int, py: int, pz: int
-) -> int:
-    """Counted from the point itself, which is among those found, it adds nothing to the sums."""
-    sx = sy = sz = xx = xy = xz = yy = yz = zz = 0
+def _add_up(
+    x: np.ndarray,
+    y: np.ndarray,
+    z: np.ndarray,
+    found: np.ndarray,
+    hits: int,
+    point: tuple[int, int, int],
+    sums: np.ndarray,
+    column: int,
+) -> None:
+    """The neighbours' centre and scatter, counted from the point. It is among those `found`, and adds nothing."""
+    sx = sy = sz = xx = xy = xz = yy = yz = zz = 0.0
     for k in range(np.uint64(hits)):
-        east, north, up = x[found[k]] - px, y[found[k]] - py, z[found[k]] - pz
+        east, north, up = 1.0 * (x[found[k]] - point[0]), 1.0 * (y[found[k]] - point[1]), 1.0 * (z[found[k]] - point[2])
         sx, sy, sz = sx + east, sy + north, sz + up
         xx, xy, xz = xx + east * east, xy + east * north, xz + east * up
         yy, yz, zz = yy + north * north, yz + north * up, zz + up * up
     share = 1 / (hits - 1)
     mx, my, mz = sx * share, sy * share, sz * share
-    nx, ny, nz = _normal(xx - sx * mx, yy - sy * my, zz - sz * mz, xy - sx * my, xz - sx * mz, yz - sy * mz)
-    distance = abs(nx * mx + ny * my + nz * mz) / np.sqrt(nx * nx + ny * ny + nz * nz)
-    return int(distance + 0.5) if distance >= 0 else NO_PLANE
+    sums[0, column], sums[1, column], sums[2, column] = mx, my, mz
+    sums[3, column], sums[4, column], sums[5, column] = xx - sx * mx, yy - sy * my, zz - sz * mz
+    sums[6, column], sums[7, column], sums[8, column] = xy - sx * my, xz - sx * mz, yz - sy * mz
 
 
 @kernel
-def _normal(xx: float, yy: float, zz: float, xy: float, xz: float, yz: float) -> tuple[float, float, float]:
-    """The direction of least scatter, of any length. Zero for points on a line.
+def _from_planes(sums: np.ndarray, count: int) -> np.ndarray:
+    """Distances, or NaN where the neighbours lie on a line. Each step runs over all points, several at once.
 
-    Newton's method climbs from 0 to the least eigenvalue. With that taken off, every row of the adjugate is the normal.
+    Newton's method climbs from 0 to the scatter's least eigenvalue. With that taken off, the adjugate is a multiple of
+    the plane's normal times itself.
     """
-    trace, minors = xx + yy + zz, xx * yy + xx * zz + yy * zz - xy * xy - xz * xz - yz * yz
-    if minors <= 1e-10 * trace * trace:
-        return 0.0, 0.0, 0.0
-    determinant, least = xx * (yy * zz - yz * yz) - xy * (xy * zz - yz * xz) + xz * (xy * yz - yy * xz), 0.0
+    mx, my, mz, xx, yy, zz, xy, xz, yz = sums[0], sums[1], sums[2], sums[3], sums[4], sums[5], sums[6], sums[7], sums[8]
+    trace, minors, determinant, least = np.empty(count), np.empty(count), np.empty(count), np.zeros(count)
+    for k in range(count):
+        a, b, c = yy[k] * zz[k] - yz[k] ** 2, xx[k] * zz[k] - xz[k] ** 2, xx[k] * yy[k] - xy[k] ** 2
+        trace[k], minors[k] = xx[k] + yy[k] + zz[k], a + b + c
+        determinant[k] = xx[k] * a - xy[k] * (xy[k] * zz[k] - yz[k] * xz[k]) + xz[k] * (xy[k] * yz[k] - yy[k] * xz[k])
     for _ in range(_NEWTON_STEPS):
-        step = (determinant - least * (minors - least * (trace - least))) / (minors - least * (2 * trace - 3 * least))
-        least += step
-        if not step > 1e-5 * trace:
-            break
-    xx, yy, zz = xx - least, yy - least, zz - least
-    a, b, c = yy * zz - yz * yz, xx * zz - xz * xz, xx * yy - xy * xy
-    ab, ac, bc = xz * yz - xy * zz, xy * yz - xz * yy, xy * xz - xx * yz
-    return (ac, bc, c) if c >= max(a, b) else (ab, b, bc) if b >= a else (a, ab, ac)
+        for k in range(count):
+            value = determinant[k] - least[k] * (minors[k] - least[k] * (trace[k] - least[k]))
+            least[k] += value / (minors[k] - least[k] * (2 * trace[k] - 3 * least[k]))
+    distances = np.empty(count)
+    for k in range(count):
+        x, y, z = xx[k] - least[k], yy[k] - least[k], zz[k] - least[k]
+        a, b, c = y * z - yz[k] ** 2, x * z - xz[k] ** 2, x * y - xy[k] ** 2
+        ab, ac, bc = xz[k] * yz[k] - xy[k] * z, xy[k] * yz[k] - xz[k] * y, xy[k] * xz[k] - x * yz[k]
+        square = a * mx[k] ** 2 + b * my[k] ** 2 + c * mz[k] ** 2
+        square += 2 * (ab * mx[k] * my[k] + ac * mx[k] * mz[k] + bc * my[k] * mz[k])
+        distances[k] = np.sqrt(abs(square / (a + b + c))) if minors[k] > 1e-10 * trace[k] ** 2 else np.nan
+    return distances

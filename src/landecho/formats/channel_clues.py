@@ -19,7 +19,7 @@ _MARKS = (
     re.compile(r"(?<!\d)(1550|1064|532)(?!\d)"),
     re.compile(r"(?<![a-z])(swir|nir|green)(?![a-z])"),
 )
-_MOST_BEAMS = 4
+_MOST_BEAMS = 4  # numbered from 0 or 1
 
 
 def suggested_channels(censuses: Mapping[CloudFile, Census]) -> str | None:
@@ -33,7 +33,7 @@ def suggested_channels(censuses: Mapping[CloudFile, Census]) -> str | None:
         for census in censuses.values():
             for value, moment in census.moments[field]:
                 moments[value].add(moment)
-        if 2 <= len(moments) <= _MOST_BEAMS and _at_once(list(moments.values())):
+        if len(moments) > 1 and max(moments) <= _MOST_BEAMS and _at_once(list(moments.values())):
             return str(ChannelMapping(field, ()).by_value(sorted(moments)))
     return None
 

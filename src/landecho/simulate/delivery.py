@@ -11,28 +11,38 @@ import shapely
 from pyproj import CRS
 
 from landecho.formats.tables import write_table
-from landecho.simulate.field import measure_plots, stand_truth
-from landecho.simulate.flight import Flight, fly
+from landecho.simulate.field import draw_samples, measure_plots, stand_truth
+from landecho.simulate.flight import THREE_BEAMS, Flight, fly
 from landecho.simulate.forest import grow_forest
+from landecho.simulate.landscape import lay_out
 
 CRS_CODE = 25832
 ORIGIN = np.array([600_000.0, 6_700_000.0])
-_SIZE, _TILE = 400, 200  # metres
+CHANNELS = "user_data:swir=1,nir=2,green=3"
+_SIZE, _OPEN_WIDTH, _TILE = 400, 200, 200  # metres
 SURVEY_FILES = (
-    *("plots.csv", "stands.gpkg", "true-stands.csv", "true-trees.csv"),
-    *(f"tiles/tile_{column}_{row}.laz" for column, row in np.ndindex(_SIZE // _TILE, _SIZE // _TILE)),
+    *("plots.csv", "stands.gpkg", "samples.gpkg", "true-stands.csv", "true-trees.csv", "true-cover.gpkg"),
+    *(f"tiles/tile_{column}_{row}.laz" for column, row in np.ndindex((_SIZE + _OPEN_WIDTH) // _TILE, _SIZE // _TILE)),
 )
 
 
-def write_survey(folder: Path, *, size: float = _SIZE, density: float = 3, seed: int = 0) -> None:
-    """Write `tiles/`, `plots.csv`, `stands.gpkg`, and the truth about stands and trees."""
+def write_survey(
+    folder: Path, *, size: float = _SIZE, open_width: float = _OPEN_WIDTH, density: float = 4.5, seed: int = 0
+) -> None:
+    """Write `tiles/`, `plots.csv`, `stands.gpkg`, `samples.gpkg`, and the truth about stands, trees and cover.
+
+    The forest is a square of `size` metres, with open land to its east. `density` counts the pulses of all three
+    beams, which the tiles mark as `CHANNELS` says.
+    """
     forest = grow_forest(size, seed)
-    points = fly(forest, Flight(density=density), seed)
+    land = lay_out(forest, open_width, seed)
+    points = fly(land, Flight(density=density, beams=THREE_BEAMS), seed)
     (folder / "tiles").mkdir(parents=True)
     for (column, row), tile in points.groupby([points["x"] // _TILE, points["y"] // _TILE]):
         _as_las(tile).write(folder / "tiles" / f"tile_{column:.0f}_{row:.0f}.laz")
-    outlines = shapely.transform(forest.stands["geometry"].to_numpy(), lambda corners: corners + ORIGIN)
-    write_table(geopandas.GeoDataFrame(forest.stands.assign(geometry=outlines), crs=CRS_CODE), folder / "stands.gpkg")
+    for name, table in {"stands": forest.stands, "samples": draw_samples(land), "true-cover": land.patches}.items():
+        outlines = shapely.transform(table["geometry"].to_numpy(), lambda corners: corners + ORIGIN)
+        write_table(geopandas.GeoDataFrame(table.assign(geometry=outlines), crs=CRS_CODE), folder / f"{name}.gpkg")
     write_table(_on_map(measure_plots(forest, seed=seed)), folder / "plots.csv")
     write_table(stand_truth(forest).round(2), folder / "true-stands.csv")
     trees = forest.trees[["stand_id", "x", "y", "species", "height", "diameter", "volume", "crown_radius"]]

@@ -1,13 +1,15 @@
-"""Field plots in a made-up forest, and the true values of plots and stands."""
+"""Field plots and land-cover samples in a made-up landscape, and the true values of plots and stands."""
 
 import numpy as np
 import pandas as pd
 import shapely
 
 from landecho.simulate.forest import Forest
+from landecho.simulate.landscape import Landscape
 
 PLOT_RADIUS = 9.03
 _POSITION_ERROR = 0.5  # metres, in each direction
+_SAMPLE_RADIUS, _LEAST_SAMPLE = 7.0, 12.0  # metres, and square metres
 
 
 def tally(trees: pd.DataFrame, area: float) -> dict[str, float]:
@@ -45,3 +47,14 @@ def measure_plots(forest: Forest, per_stand: int = 4, seed: int = 0) -> pd.DataF
             place = {"plot_id": len(plots) + 1, "stand_id": stand.stand_id, "x": x, "y": y}
             plots.append(place | tally(inside, np.pi * PLOT_RADIUS**2))
     return pd.DataFrame(plots).round(2)
+
+
+def draw_samples(land: Landscape) -> pd.DataFrame:
+    """A polygon well inside each patch that has room for one, with its `cover` and `subclass`."""
+    outlines = land.patches["geometry"].to_numpy()
+    middles = shapely.get_point(shapely.maximum_inscribed_circle(outlines, 0.1), 0)
+    inner = shapely.buffer(outlines, -1, join_style="mitre")
+    drawn = shapely.intersection(shapely.buffer(middles, _SAMPLE_RADIUS, quad_segs=2), inner)
+    whole = (shapely.area(drawn) >= _LEAST_SAMPLE) & (shapely.get_num_geometries(drawn) == 1)
+    samples = land.patches.assign(geometry=drawn)[whole]
+    return samples.set_axis(pd.RangeIndex(1, len(samples) + 1, name="sample_id")).reset_index()

@@ -1,121 +1,113 @@
-"""An airborne scan of a made-up forest: parallel lines, an oscillating mirror, and several returns per pulse."""
+"""An airborne scan of a made-up landscape: parallel lines, an oscillating mirror, and one beam or several."""
 
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 
-from landecho.cloud.points import GROUND
 from landecho.simulate.forest import MEAN_ELEVATION, Forest
+from landecho.simulate.landscape import Landscape, lay_out
+from landecho.simulate.pulses import Pulses, energies
+from landecho.simulate.targets import hits_of
 
-_VEGETATION = 1
-_MOST_RETURNS = 4
-_DEAD_ZONE = 1.5  # metres after a return in which the receiver sees no other
-_GROUND_REFLECTANCE = 0.45
 _RANGING_NOISE = 0.02  # metres
+_WHITE, _REFERENCE_RANGE = 4000, 500.0  # the intensity of a perfect reflector at that range in metres, at full power
+_FAINTEST = 45  # the least intensity that the receiver detects
+_SPECKLE = 0.18  # the intensity's standard deviation over its mean
+_RUN_IN = 10.0  # metres scanned beyond the edges, for the crowns that lean over them
+
+
+class Beam(NamedTuple):
+    wavelength: int  # nanometres
+    tilt: float  # degrees forward
+    power: float
+
+
+THREE_BEAMS = (Beam(1550, 3.5, 1.0), Beam(1064, 0.0, 1.0), Beam(532, 7.0, 0.45))  # as in an Optech Titan
 
 
 class Flight(NamedTuple):
-    density: float = 3.0  # pulses per square metre, in one line
+    density: float = 3.0  # pulses per square metre in one line, of all beams together
     height: float = 500.0  # above the mean ground
     half_angle: float = 15.0  # degrees
     overlap: float = 0.25
     speed: float = 60.0  # metres per second
+    beams: tuple[Beam, ...] = THREE_BEAMS[1:2]
+
+    @property
+    def swath(self) -> float:
+        return 2 * self.height * np.tan(np.radians(self.half_angle))
 
 
-def fly(forest: Forest, flight: Flight, seed: int = 0) -> pd.DataFrame:
-    """The returns in the order of their recording, under laspy's names, with their `true_height` above the ground."""
-    random = np.random.default_rng([seed, 2])
-    swath = 2 * flight.height * np.tan(np.radians(flight.half_angle))
-    count = int(np.ceil(forest.size / (swath * (1 - flight.overlap))))
-    tracks = (np.arange(count) + 0.5) * forest.size / count
-    lines = [_scan(forest, flight, number, track, swath, random) for number, track in enumerate(tracks, 1)]
-    points = pd.concat(lines, ignore_index=True)
-    return points[points["x"].between(0, forest.size - 0.01) & points["y"].between(0, forest.size - 0.01)]
+class Line(NamedTuple):
+    """Flown along x = `track`: north if its number is odd, and else south."""
+
+    number: int
+    track: float
+
+    @property
+    def heading(self) -> int:
+        return 1 if self.number % 2 else -1
 
 
-def _scan(
-    forest: Forest, flight: Flight, line: int, track: float, swath: float, random: np.random.Generator
-) -> pd.DataFrame:
-    """One line, flown north or south along x = `track`."""
-    per_sweep = int(swath * np.sqrt(flight.density))
-    pulses = np.arange(int(flight.density * swath * forest.size))
-    flown = pulses / (flight.density * swath)
-    angle = np.radians(flight.half_angle) * (2 * np.abs(pulses / per_sweep % 2 - 1) - 1)
-    lean, y = np.tan(angle), flown if line % 2 else forest.size - flown
-    altitude, x = MEAN_ELEVATION + flight.height, track + flight.height * lean
-    for _ in range(3):
-        ground = forest.elevation(x, y)
-        x = track + (altitude - ground) * lean
+def fly(scene: Landscape | Forest, flight: Flight, seed: int = 0) -> pd.DataFrame:
+    """The returns in the order of their recording, under laspy's names, with their `true_height` above the ground.
 
-    pulse, z, reflectance = _crown_hits(forest, x, y, ground, lean, random)
-    is_ground = np.append(np.zeros(len(pulse), bool), np.ones(len(pulses), bool))
-    pulse, z = np.append(pulse, pulses), np.append(z, ground)
-    reflectance = np.append(reflectance, np.full(len(pulses), _GROUND_REFLECTANCE))
-    hits, number, energy = _detected(pulse, z, is_ground, random)
-    pulse, z = pulse[hits], z[hits]
-    east = x[pulse] - (z - ground[pulse]) * lean[pulse]
-    brightness = energy * reflectance[hits] * (flight.height * np.cos(angle[pulse]) / (altitude - z)) ** 2
+    `user_data` numbers the beams from 1.
+    """
+    land = scene if isinstance(scene, Landscape) else lay_out(scene, seed=seed)
+    random, count = np.random.default_rng([seed, 2]), int(np.ceil(land.width / (flight.swath * (1 - flight.overlap))))
+    lines = [Line(number, (number - 0.5) * land.width / count) for number in range(1, count + 1)]
+    scans = [_scan(land, flight, line, channel, random) for line in lines for channel in range(len(flight.beams))]
+    points = pd.concat(scans).sort_values("gps_time", kind="stable", ignore_index=True)
+    return points[points["x"].between(0, land.width - 0.01) & points["y"].between(0, land.forest.size - 0.01)]
+
+
+def _scan(land: Landscape, flight: Flight, line: Line, channel: int, random: np.random.Generator) -> pd.DataFrame:
+    """One beam's returns in one line."""
+    beam = flight.beams[channel]
+    pulses, angle, time = _emitted(land, flight, line, channel)
+    hits = hits_of(land, pulses, beam.wavelength, random)
+    seen, energy = energies(hits, random)
+    slant = np.sqrt(1 + pulses.east**2 + pulses.north**2)[hits.pulse[seen]]
+    distance = (MEAN_ELEVATION + flight.height - hits.z[seen]) * slant
+    speckle = random.gamma(_SPECKLE**-2, _SPECKLE**2, len(seen))
+    intensity = _WHITE * beam.power * energy * hits.reflectance[seen] * (_REFERENCE_RANGE / distance) ** 2 * speckle
+    seen, intensity = seen[intensity >= _FAINTEST], intensity[intensity >= _FAINTEST]
+    pulse, z = hits.pulse[seen], hits.z[seen]
+    x, y = pulses.at(pulse, z)
     return pd.DataFrame(
         {
-            "x": east,
-            "y": y[pulse],
+            "x": x,
+            "y": y,
             "z": z + random.normal(0, _RANGING_NOISE, len(z)),
-            "intensity": np.clip(4000 * brightness * random.lognormal(0, 0.1, len(z)), 1, 65535).astype(np.uint16),
-            "return_number": number,
+            "intensity": np.minimum(intensity, 65535).astype(np.uint16),
+            "return_number": np.arange(1, len(pulse) + 1) - np.searchsorted(pulse, pulse),
             "number_of_returns": np.bincount(pulse)[pulse],
-            "classification": np.where(is_ground[hits], GROUND, _VEGETATION),
+            "classification": hits.classification[seen],
             "scan_angle": np.degrees(angle[pulse]),
-            "point_source_id": line,
-            "gps_time": 1000.0 * line + flown[pulse] / flight.speed,
-            "true_height": z - forest.elevation(east, y[pulse]),
+            "user_data": channel + 1,
+            "point_source_id": line.number,
+            "gps_time": time[pulse],
+            "true_height": z - land.elevation(x, y),
         }
     )
 
 
-def _crown_hits(
-    forest: Forest, x: np.ndarray, y: np.ndarray, ground: np.ndarray, lean: np.ndarray, random: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Where pulses that would reach the ground at x, y meet foliage: the pulse, the elevation and the reflectance."""
-    trees = {name: column.to_numpy() for name, column in forest.trees.items()}
-    tops = forest.elevation(trees["x"], trees["y"]) + trees["height"]
-    middles = tops - trees["crown_length"] / 2
-    pulses = KDTree(np.column_stack([x, y]))
-    nearest = pulses.query(np.column_stack([trees["x"], trees["y"]]))[1]
-    shadows = np.column_stack([trees["x"] + (middles - ground[nearest]) * lean[nearest], trees["y"]])
-    near = pulses.query_ball_point(shadows, 1.2 * trees["crown_radius"], return_sorted=True)
-    tree = np.repeat(np.arange(len(near)), [len(found) for found in near])
-    pulse = np.fromiter((index for found in near for index in found), int, len(tree))
-
-    # A slanted beam meets the crown where it is at that height, so find the two together.
-    entry = middles[tree]
-    for _ in range(3):
-        beam_x = x[pulse] - (entry - ground[pulse]) * lean[pulse]
-        outward = np.hypot(beam_x - trees["x"][tree], y[pulse] - trees["y"][tree]) / trees["crown_radius"][tree]
-        entry = (entry + tops[tree] - trees["crown_length"][tree] * np.minimum(outward, 1) ** trees["taper"][tree]) / 2
-    entry = tops[tree] - trees["crown_length"][tree] * outward ** trees["taper"][tree]
-    z = entry - random.exponential(1 / trees["opacity"][tree])
-    hit = (z > tops[tree] - trees["crown_length"][tree]) & (z > ground[pulse] + 0.1)
-    return pulse[hit], z[hit], trees["reflectance"][tree[hit]]
-
-
-def _detected(
-    pulse: np.ndarray, z: np.ndarray, is_ground: np.ndarray, random: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Follow each pulse down until its energy is spent: the hits that give a return, their numbers and energies."""
-    order = np.lexsort([-z, pulse])
-    rank = np.arange(len(order)) - np.searchsorted(pulse[order], pulse[order])
-    left, last, count = np.ones(pulse.max() + 1), np.full(pulse.max() + 1, np.inf), np.zeros(pulse.max() + 1, int)
-    number, energy = np.zeros(len(z), int), np.zeros(len(z))
-    for depth in range(rank.max() + 1):
-        hits = order[rank == depth]
-        hits = hits[(left[pulse[hits]] > 0.25) & (z[hits] < last[pulse[hits]] - _DEAD_ZONE)]
-        hits = hits[count[pulse[hits]] < _MOST_RETURNS]
-        beams = pulse[hits]
-        energy[hits] = left[beams] * np.where(is_ground[hits], 1, random.uniform(0.3, 1, len(hits)))
-        left[beams] -= energy[hits]
-        count[beams] += 1
-        last[beams], number[hits] = z[hits], count[beams]
-    seen = order[number[order] > 0]
-    return seen, number[seen], energy[seen]
+def _emitted(land: Landscape, flight: Flight, line: Line, channel: int) -> tuple[Pulses, np.ndarray, np.ndarray]:
+    """A beam's pulses towards the landscape, with the mirror's angle and the time. The beams fire in turn."""
+    density, tilt = flight.density / len(flight.beams), np.tan(np.radians(flight.beams[channel].tilt))
+    per_metre, per_sweep = density * flight.swath, int(flight.swath * np.sqrt(density))
+    ahead, spare = flight.height * tilt, _RUN_IN + 0.1 * flight.height * tilt
+    first, last = (int(per_metre * (flown - ahead)) for flown in (-spare, land.forest.size + spare))
+    pulses = np.arange(first, last) + channel / len(flight.beams)
+    angle = np.radians(flight.half_angle) * (2 * np.abs(pulses / per_sweep % 2 - 1) - 1)
+    near = np.abs(line.track + flight.height * np.tan(angle) - land.width / 2) < land.width / 2 + 2 * _RUN_IN
+    flown, angle = pulses[near] / per_metre, angle[near]
+    east, north = np.tan(angle), line.heading * tilt / np.cos(angle)
+    aircraft, ground = flown if line.heading > 0 else land.forest.size - flown, np.full(len(flown), MEAN_ELEVATION)
+    for _ in range(4):
+        drop = MEAN_ELEVATION + flight.height - ground
+        x, y = line.track + drop * east, aircraft + drop * north
+        ground = land.elevation(x, y)
+    return Pulses(x, y, ground, east, north), angle, 1000.0 * line.number + flown / flight.speed

@@ -15,14 +15,13 @@ class Species(NamedTuple):
     crown_length: float  # share of the height
     taper: float  # 1 is a cone, and more is rounder
     opacity: float  # per metre of crown
-    reflectance: float
     form: float  # stem volume over that of a cylinder
 
 
 SPECIES = {
-    "spruce": Species(0.11, 0.75, 1.0, 0.9, 0.32, 0.50),
-    "pine": Species(0.12, 0.40, 1.8, 0.6, 0.38, 0.47),
-    "birch": Species(0.15, 0.55, 2.6, 0.45, 0.52, 0.44),
+    "spruce": Species(0.11, 0.75, 1.0, 0.9, 0.50),
+    "pine": Species(0.12, 0.40, 1.8, 0.6, 0.47),
+    "birch": Species(0.15, 0.55, 2.6, 0.45, 0.44),
 }
 
 
@@ -51,18 +50,25 @@ def grow_forest(size: float = 400, seed: int = 0) -> Forest:
     return Forest(size, waves, stands, trees)
 
 
+def tessellation(box: shapely.Polygon, width: float, random: np.random.Generator) -> np.ndarray:
+    """Uneven polygons about `width` metres across that fill an upright rectangle."""
+    low, high = np.reshape(box.bounds, (2, 2))
+    shape = np.maximum(np.round((high - low) / width).astype(int), 2)
+    places = np.indices(shape).reshape(2, -1).T + random.uniform(0.2, 0.8, (shape.prod(), 2))
+    centres = shapely.multipoints(low + places * (high - low) / shape)
+    return shapely.intersection(shapely.get_parts(shapely.voronoi_polygons(centres, extend_to=box, ordered=True)), box)
+
+
 def _stands(size: float, random: np.random.Generator) -> pd.DataFrame:
-    across, square = max(round(size / 90), 2), shapely.box(0, 0, size, size)
-    count = across**2
-    centres = (np.indices((across, across)).reshape(2, -1).T + random.uniform(0.2, 0.8, (count, 2))) * size / across
-    cells = shapely.get_parts(shapely.voronoi_polygons(shapely.multipoints(centres), extend_to=square, ordered=True))
+    outlines = tessellation(shapely.box(0, 0, size, size), 90, random)
+    count = len(outlines)
     return pd.DataFrame(
         {
             "stand_id": np.arange(1, count + 1),
             "age": random.permutation(np.linspace(12, 110, count).round().astype(int)),
             "site_index": random.choice([11, 14, 17, 20], count),
             "species": random.permutation(np.resize(list(SPECIES), count)),
-            "geometry": shapely.intersection(cells, square),
+            "geometry": outlines,
         }
     )
 
@@ -95,4 +101,4 @@ def _trees(stand: NamedTuple, random: np.random.Generator) -> pd.DataFrame:
             "crown_radius": (0.35 + traits["crown_width"] * height) * random.lognormal(0, 0.1, count),
             "crown_length": traits["crown_length"] * height,
         }
-    ).join(traits[["taper", "opacity", "reflectance"]])
+    ).join(traits[["taper", "opacity"]])
