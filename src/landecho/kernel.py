@@ -1,4 +1,4 @@
-"""The one decorator for compiled functions."""
+"""The decorator for compiled functions."""
 
 import hashlib
 import logging
@@ -22,7 +22,16 @@ compilations.propagate = False
 
 def kernel(function: Function) -> Function:
     """Compile a function on first use, cache it on disk, and run it without the interpreter lock."""
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", forceinline=True)(function)
+    return _compiled(function, set())
+
+
+def kernel_fused(function: Function) -> Function:
+    """A kernel that may multiply and add in one step, which is faster and changes the last bit."""
+    return _compiled(function, {"contract"})
+
+
+def _compiled(function: Function, liberties: set[str]) -> Function:
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", forceinline=True, fastmath=liberties or False)(function)
     if not numba.config.DISABLE_JIT and (folder := _cache_folder()):  # type: ignore[attr-defined]
         compiled._cache = _KernelCache(function, folder)
     return cast(Function, compiled)

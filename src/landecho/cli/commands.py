@@ -83,20 +83,6 @@ COMMANDS = {
         "Write clouds whose Z is the height above the ground.",
         "tiles -o heights",
     ),
-    "train": Command(
-        ("source",),
-        ("target", "output"),
-        ("samples", "cell", *ZONES, *FITTING, *METRICS, *HEIGHTS, *READING, *RUNNING),
-        "Fit, validate and save a model.",
-        "tiles --samples plots.gpkg --radius 9.03 --target volume -o volume.landecho",
-    ),
-    "predict": Command(
-        ("model", "source"),
-        ("output",),
-        ("zones", *ZONES, *HEIGHTS, *READING, *RUNNING),
-        "Apply a model to clouds or to a table.",
-        "volume.landecho tiles -o volume.tif",
-    ),
     "demo": Command(
         ("folder",),
         (),

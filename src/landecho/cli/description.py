@@ -3,6 +3,7 @@
 from typing import Any
 
 from landecho.cli.summary import score_lines
+from landecho.errors import listing
 
 _CLASSES = {
     "0": "never classified",
@@ -32,7 +33,9 @@ def description_lines(summary: dict[str, Any]) -> list[str]:
         lines += ["", raster["path"], *_aligned(facts | ({"Plane": str(raster["plane"])} if raster["plane"] else {}))]
     for model in summary.get("models", []):
         recipe = {name: value for name, value in (model["recipe"] or {}).items() if value}
-        lines += ["", model["path"], *score_lines(model), f"Recipe: {recipe or 'none; trained on a table'}"]
+        made = f"Bands: {', '.join(model['bands'])}" if model["bands"] else "Trained on a table"
+        needs = f"Features: {listing(model['features'], 30)}"
+        lines += ["", model["path"], *score_lines(model), needs, f"Recipe: {recipe}" if recipe else made]
     lines += ["", "Problems:" if summary["problems"] else "No problems found."]
     return lines[not lines[0] :] + [f"  - {problem}" for problem in summary["problems"]]
 

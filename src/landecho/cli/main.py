@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import landecho
+from landecho.cli.class_commands import CLASS_ARGUMENTS, CLASS_COMMANDS, CLASS_OPTIONS
 from landecho.cli.commands import COMMANDS
 from landecho.cli.description import description_lines
 from landecho.cli.image_commands import IMAGE_ARGUMENTS, IMAGE_COMMANDS, IMAGE_OPTIONS
@@ -17,9 +18,9 @@ from landecho.cli.options import ARGUMENTS, EVERYWHERE, OPTIONS
 from landecho.cli.summary import summary_lines
 from landecho.errors import LandechoError
 
-COMMANDS.update(IMAGE_COMMANDS)
-ARGUMENTS.update(IMAGE_ARGUMENTS)
-OPTIONS.update(IMAGE_OPTIONS)
+COMMANDS.update(CLASS_COMMANDS | IMAGE_COMMANDS)
+ARGUMENTS.update(CLASS_ARGUMENTS | IMAGE_ARGUMENTS)
+OPTIONS.update(CLASS_OPTIONS | IMAGE_OPTIONS)
 
 
 class _Parser(argparse.ArgumentParser):

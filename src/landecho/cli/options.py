@@ -28,7 +28,7 @@ def _flag(text: str) -> Option:
 ARGUMENTS: dict[str, Option] = {
     "clouds": _option(str, "CLOUDS", "Files, folders or patterns: LAS, LAZ, COPC, E57, PTS, PTX or XYZ.")
     | {"nargs": "+"},
-    "source": _option(str, "SOURCE", "A table of features, or clouds.") | {"nargs": "+"},
+    "source": _option(str, "SOURCE", "A table of features, rasters or clouds.") | {"nargs": "+"},
     "inputs": _option(str, "INPUT", "Clouds, rasters or models.") | {"nargs": "+"},
     "model": _option(str, "MODEL", "A .landecho file."),
     "folder": _option(str, "DIR", "Where to write. Default: landecho-demo.") | {"nargs": "?"},
@@ -37,13 +37,13 @@ ARGUMENTS: dict[str, Option] = {
 OPTIONS: dict[str, Option] = {
     "output": _option(str, "PATH", "Where to write."),
     "plots": _option(str, "FILE", "Field plots: a vector file, or a table with x and y."),
-    "samples": _option(str, "FILE", "Field plots, when SOURCE is clouds."),
+    "samples": _option(str, "FILE", "Polygons or points with classes or field values, or a label raster."),
     "zones": _option(str, "FILE", "Polygons or points: a vector file, or a table with x and y."),
     "stands": _option(str, "FILE", "Stand polygons. Only they are mapped."),
     "survey": _option(str, "CLOUDS", "The clouds to map, if not those under the plots.")
     | {"nargs": "+", "action": "extend"},
     "target": _names("A,B", "The columns of field values to model."),
-    "group": _option(str, "COLUMN", "Plots with the same value are held out together."),
+    "group": _option(str, "COLUMN", "Samples or plots with the same value are held out together."),
     "per_hectare": _names("A,B", "The targets that are per hectare: 0 on bare ground, and summed to stand totals."),
     "radius": _option(str, "METRES|COLUMN", "Makes circles of points."),
     "x": _option(str, "COLUMN", "The easting column, if its name is unusual."),
@@ -68,7 +68,11 @@ OPTIONS: dict[str, Option] = {
         "action": argparse.BooleanOptionalAction,
         "help": "Treat isolated points as noise. Default: only in inventory.",
     },
-    "method": _option(str, "NAME", "regression, the default. auto is the same."),
+    "method": _names(
+        "NAME",
+        "For classes: auto (default), random-forest, boosting, svm, knn, logistic, bayes, likelihood, mahalanobis, "
+        "distance or box. For quantities: regression, which auto is too.",
+    ),
     "use": _names("PATTERNS", "Only these features are candidates, such as 'h*,d0'."),
     "skip": _names("PATTERNS", "These features are not candidates."),
     "max_predictors": _option(int, "N", "The most predictors in an equation. Default: 3."),

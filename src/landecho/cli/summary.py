@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from landecho.cli.class_summary import class_lines
 from landecho.errors import counted
 
 _COUNTS = {"files": "file", "points": "point", "rows": "row", "cells": "cell", "stands": "stand"}
@@ -9,7 +10,7 @@ _OUTCOMES = ("ground", "low_noise", "high_noise", "kept")
 
 
 def score_lines(summary: dict[str, Any]) -> list[str]:
-    lines = []
+    lines = class_lines(summary) if "matrix" in summary else []
     for name, scores in summary.get("targets", {}).items():
         percent = "" if scores["rmse_percent"] is None else f" ({scores['rmse_percent']:.1f} %)"
         lines += [
@@ -21,10 +22,11 @@ def score_lines(summary: dict[str, Any]) -> list[str]:
 
 
 def summary_lines(summary: dict[str, Any]) -> list[str]:
-    lines = score_lines(summary) + summary.get("truth", [])
-    sizes = [counted(summary[key], noun) for key, noun in _COUNTS.items() if summary.get(key) is not None]
+    lines = score_lines(summary) + summary.get("findings", []) + summary.get("truth", [])
+    sizes = [counted(summary[key], noun) for key, noun in _COUNTS.items() if isinstance(summary.get(key), int)]
     sizes += [f"{summary[key]:,} {key.replace('_', ' ')}" for key in _OUTCOMES if key in summary]
     if "shape" in summary:
         sizes.append("{} x {} cells, {}".format(*summary["shape"], counted(len(summary["bands"]), "band")))
-    lines.append(f"Wrote {summary['output']}" + (f" ({', '.join(sizes)})." if sizes else "."))
+    if summary["output"]:
+        lines.append(f"Wrote {summary['output']}" + (f" ({', '.join(sizes)})." if sizes else "."))
     return lines + ([f"Open {summary['report']}"] if summary.get("report") else [])

@@ -1,11 +1,13 @@
 """Reading the values of options, which may be comma-separated text or Python sequences."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import fields
+from typing import Any, TypeVar
 
 from landecho.errors import LandechoError, choices
 
 Names = str | Iterable[str]
+Bundle = TypeVar("Bundle")
 
 
 def names_in(value: Any) -> tuple[str, ...]:
@@ -27,6 +29,12 @@ def class_codes(value: Any) -> tuple[int, ...]:
     if not codes or not all(code.isdecimal() and int(code) < 256 for code in codes):
         raise LandechoError(f"--ground-classes needs class numbers from 0 to 255, such as 2,9, not {value!r}.")
     return tuple(sorted(map(int, codes)))
+
+
+def filled(bundle: type[Bundle], options: Mapping[str, Any], **others: Any) -> Bundle:
+    """A dataclass of options, from those of a job's that have its fields' names."""
+    names = {field.name for field in fields(bundle)}  # type: ignore[arg-type]
+    return bundle(**{name: value for name, value in options.items() if name in names} | others)
 
 
 def checked_seed(seed: int) -> int:

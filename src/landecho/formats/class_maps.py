@@ -7,10 +7,9 @@ import numpy as np
 
 from landecho.errors import LandechoError
 from landecho.formats.colours import Colour
+from landecho.formats.labels import MOST_CODE
 from landecho.formats.stack import Stack
 from landecho.geo.windows import Window
-
-MOST_CODE = 65_535
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,9 @@ from typing import Any
 
 from landecho.errors import LandechoError
 from landecho.formats.las import CloudFile, open_las
-from landecho.formats.paths import PathLike, find_files
+from landecho.formats.paths import CLOUD_SUFFIXES, SCAN_SUFFIXES, PathLike, find_files
 from landecho.formats.point_arrays import from_memory, is_in_memory
-from landecho.formats.scans import SCAN_SUFFIXES, TEXT_CLOUD_SUFFIXES, open_scan
-
-CLOUD_SUFFIXES = (".las", ".laz", *SCAN_SUFFIXES)
+from landecho.formats.scans import TEXT_CLOUD_SUFFIXES, open_scan
 
 
 def is_cloud_name(path: PathLike) -> bool:

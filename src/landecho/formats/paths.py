@@ -9,6 +9,8 @@ from pathlib import Path
 from landecho.errors import LandechoError
 
 PathLike = str | os.PathLike[str]
+SCAN_SUFFIXES = (".e57", ".pts", ".ptx", ".xyz")
+CLOUD_SUFFIXES = (".las", ".laz", *SCAN_SUFFIXES)
 # What is taken for a raster in a folder or a pattern. A file that is named may be of any kind that GDAL reads.
 IMAGE_SUFFIXES = (".tif", ".tiff", ".jp2", ".img", ".vrt", ".png", ".jpg", ".jpeg", ".bsq", ".bil", ".bip")
 

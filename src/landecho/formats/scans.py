@@ -16,7 +16,6 @@ from landecho.formats.las import CloudFile, describe, measured
 from landecho.formats.text_clouds import read_text_cloud
 from landecho.geo.crs import unusable_because
 
-SCAN_SUFFIXES = (".e57", ".pts", ".ptx", ".xyz")
 TEXT_CLOUD_SUFFIXES = (".txt", ".csv", ".asc")  # read when named, and not picked up from folders
 RAW_INTENSITY = "raw_intensity"
 _STEP = 0.0001

@@ -17,7 +17,7 @@ from landecho.formats.table import Table
 SPREADSHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _LARGEST = 2**30  # bytes
-_SUMMARY_ROW = re.compile(
+SUMMARY_ROW = re.compile(
     r"(grand )?(totals?|totalt|sum|summa|summe|average|mean|gjennomsnitt|snitt|medel|mittelwert|moyenne)\s*:?",
     re.IGNORECASE,
 )
@@ -25,6 +25,14 @@ _ZERO_PADDED = re.compile(r"^0\d", re.MULTILINE)
 
 
 def read_text_table(path: Path, encoding: str | None, note: Note) -> Table:
+    return _table(text_rows(path, encoding), path, note)
+
+
+def read_spreadsheet(path: Path, sheet: str | None, note: Note) -> Table:
+    return _table(spreadsheet_rows(path, sheet, note), path, note)
+
+
+def text_rows(path: Path, encoding: str | None) -> list[list[str]]:
     import charset_normalizer
 
     if path.stat().st_size > _LARGEST:
@@ -40,10 +48,9 @@ def read_text_table(path: Path, encoding: str | None, note: Note) -> Table:
         lines = io.StringIO(text.removeprefix("\ufeff"), newline=None).readlines()
         # Title rows mislead the detection, and the last rows of a sample are data.
         delimiter = _delimiter("".join(lines[len(lines[:60]) // 2 : 60]))
-        rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=False))
+        return list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=False))
     except (UnicodeError, LookupError, csv.Error) as error:
         raise LandechoError(f"{path} cannot be read as a text table ({error}). {remedy}") from None
-    return _table(rows, path, note)
 
 
 def _delimiter(sample: str) -> str:
@@ -56,7 +63,7 @@ def _delimiter(sample: str) -> str:
     return (dialect and dialect.delimiter) or ","
 
 
-def read_spreadsheet(path: Path, sheet: str | None, note: Note) -> Table:
+def spreadsheet_rows(path: Path, sheet: str | None, note: Note) -> list[list[str]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -72,7 +79,7 @@ def read_spreadsheet(path: Path, sheet: str | None, note: Note) -> Table:
         raise LandechoError(f"{path} has no sheet {sheet!r}. {choices(sheet, sheets)}")
     if sheet is None and len(filled) > 1:
         note(f"Read the first sheet of {path}, {filled[0]!r}. Write {path.name}:{filled[1]} for another.")
-    return _table([list(map(_cell_text, row)) for row in sheets[sheet or filled[0]]], path, note)
+    return [list(map(_cell_text, row)) for row in sheets[sheet or filled[0]]]
 
 
 def _cell_text(cell: object) -> str:
@@ -96,7 +103,7 @@ def _table(rows: list[list[str]], path: Path, note: Note) -> Table:
         cells[:] = (cells + [""] * len(header))[: len(header)]
     body = np.array([cells for _, cells in numbered], object).reshape(-1, len(header))
     texts: dict[str, np.ndarray] = {}
-    for position, name in enumerate(" ".join(_unescaped(name).split()) for name in header):
+    for position, name in enumerate(" ".join(unescaped(name).split()) for name in header):
         if name in texts:
             raise LandechoError(f"{path} has two columns named {name!r}. Rename one.")
         if name or body[:, position].any():
@@ -121,7 +128,7 @@ def _without_titles_and_footers(
     while end > start + 1:
         line, cells = rows[end - 1]
         first = next(filter(None, cells))
-        if not _SUMMARY_ROW.fullmatch(first) and not (filled[end - 1] == 1 and usual > 2 and " " in first):
+        if not SUMMARY_ROW.fullmatch(first) and not (filled[end - 1] == 1 and usual > 2 and " " in first):
             break
         note(f"Took row {line} of {path} ({first[:30]!r}) for a footer, and left it out.")
         end -= 1
@@ -140,8 +147,8 @@ def _typed(table: Table, name: str, texts: np.ndarray) -> np.ndarray | pd.Series
         whole = not re.search("[.,eE]", joined)
         if len(set(texts[known])) == len(np.unique(values[known])) and not (whole and (abs(values) > 2**53).any()):
             return values if not whole else values.astype(np.int64) if known.all() else pd.Series(values, dtype="Int64")
-    return pd.Series([_unescaped(text) or None for text in texts])
+    return pd.Series([unescaped(text) or None for text in texts])
 
 
-def _unescaped(text: str) -> str:
+def unescaped(text: str) -> str:
     return text[1:] if text.startswith("'") and text[1:].startswith(FORMULA_STARTS) else text

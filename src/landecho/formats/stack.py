@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from landecho.errors import LandechoError, choices
 from landecho.formats.images import TILE
 from landecho.formats.raster_files import RasterGrid
 from landecho.formats.raster_parts import Part, Pixels
@@ -63,6 +64,19 @@ class Stack:
     def name(self) -> str:
         others = len(self.placed) - 1
         return self.placed[0].part.name + (f" (with {others:,} more)" if others else "")
+
+    @property
+    def finest_names(self) -> list[str]:
+        """Of the bands that were not enlarged to fit the grid."""
+        finest = {band for each in self.placed if abs(each.rows[0] * each.columns[0]) > 0.9 for band in each.bands}
+        return [self.all_names[band] for band in self.bands if band in finest]
+
+    def band_named(self, wanted: str, option: str) -> str:
+        """By its name in any letter case, or else by its number."""
+        known = {str(number): name for number, name in enumerate(self.names, 1)}
+        if name := (known | {name.casefold(): name for name in self.names}).get(wanted.casefold()):
+            return name
+        raise LandechoError(f"{option}: {self.name} has no band {wanted!r}. {choices(wanted, self.names)}")
 
     def only(self, names: Sequence[str]) -> "Stack":
         """These bands in this order. Nodata in the others then no longer counts."""

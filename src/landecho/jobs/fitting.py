@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from landecho.cloud.metric_sets import METRIC_SETS
 from landecho.engine.run import Run
 from landecho.errors import LandechoError, counted, listing
 from landecho.features.measure import COVERED
@@ -14,7 +13,7 @@ from landecho.formats.table import Table
 from landecho.formats.zone_tables import PlacedZones
 from landecho.geo.grid import SMALLEST_CELL, Grid
 from landecho.geo.rows import Columns
-from landecho.learn.candidates import chosen_names, table_features
+from landecho.learn.candidates import NOT_FOREST, chosen_names, table_features
 from landecho.learn.folds import Places, places
 from landecho.learn.quantities import Plots, Training, fit_quantities
 from landecho.learn.regression import Regression
@@ -53,6 +52,13 @@ class Fitting:
     def on_table(self, table: Table, run: Run) -> Training:
         observed, group = self._observed(table), self.group and table.column(self.group, "--group")
         features = table_features(table, observed, group, self.use, self.skip, run.note)
+        return self._on_features(table, observed, features, run)
+
+    def on_bands(self, table: Table, means: Columns, run: Run) -> Training:
+        features = {name: means[name] for name in chosen_names(means, self.use, self.skip)}
+        return self._on_features(table, self._observed(table), features, run)
+
+    def _on_features(self, table: Table, observed: Columns, features: Columns, run: Run) -> Training:
         usable = describable(features, len(table))
         if len(blank := np.flatnonzero(~usable)):
             run.note(f"Left out {counted(len(blank), 'row')} with no features: {listing(table.labels(blank))}.")
@@ -74,11 +80,12 @@ class Fitting:
                 "Metrics such as hmax depend on area."
             )
         if not recipe.custom:
-            chosen_names([name for each in recipe.sets for name in METRIC_SETS[each].names], self.use, self.skip)
+            chosen_names(recipe.features, self.use, self.skip)
 
         features = source.zones(zones)
-        candidates = {name: features[name].astype(float) for name in chosen_names(features, self.use, self.skip)}
-        anchors = {name: features[name] for each in recipe.sets for name in METRIC_SETS[each].anchors}
+        names = chosen_names(features, self.use, self.skip, {*NOT_FOREST, *recipe.counts})
+        candidates = {name: features[name].astype(float) for name in names}
+        anchors = {name: features[name] for each in recipe.metric_sets() for name in each.anchors}
         usable = (features[COVERED] >= _LEAST_COVERED) & describable(candidates | anchors, len(table))
         if len(dropped := np.flatnonzero(~usable & zones.has_geometry)):
             run.note(

@@ -15,8 +15,9 @@ from landecho.features.source import with_channels
 from landecho.formats.census import Census
 from landecho.formats.channel_clues import suggested_channels
 from landecho.formats.channels import ChannelsOption
-from landecho.formats.cloud_files import CLOUD_SUFFIXES, cloud_openers, is_cloud_name
+from landecho.formats.cloud_files import cloud_openers, is_cloud_name
 from landecho.formats.las import CloudFile
+from landecho.formats.paths import CLOUD_SUFFIXES
 from landecho.formats.point_arrays import is_in_memory
 from landecho.formats.survey import survey_of
 from landecho.geo.crs import crs_name, parse_crs
@@ -169,4 +170,5 @@ def _model(path: Path) -> Summary:
     from landecho.model.model import Model
 
     model = Model.load(path)
-    return model.summary | {"recipe": model.recipe and model.recipe.to_json()}
+    made = {"recipe": model.recipe and model.recipe.to_json(), "bands": model.image and list(model.image.bands)}
+    return model.summary | made | {"features": list(model.features)}

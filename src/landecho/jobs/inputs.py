@@ -1,6 +1,5 @@
 """Opening the inputs that jobs share."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,23 +7,23 @@ from typing import TYPE_CHECKING, Any
 
 from pyproj import CRS
 
-from landecho.cloud.custom_metrics import MetricFunction
 from landecho.engine.run import Run
-from landecho.errors import LandechoError
-from landecho.features.heights import Heights
+from landecho.errors import LandechoError, listing
 from landecho.features.options import Names, names_in
-from landecho.features.recipe import Recipe
-from landecho.features.source import Source, with_channels
-from landecho.formats.cloud_files import CLOUD_SUFFIXES, cloud_openers
-from landecho.formats.paths import PathLike, split_layer
-from landecho.formats.point_arrays import is_in_memory
-from landecho.formats.survey import Survey, survey_of
-from landecho.formats.zone_tables import PlacedZones, place_zones
+from landecho.formats.paths import PathLike
 from landecho.geo.crs import parse_crs
+from landecho.jobs.sources import is_label_raster
 
+# Each kind of input brings libraries of its own, and a job pays only for those that it opens.
 if TYPE_CHECKING:
+    from landecho.cloud.custom_metrics import MetricFunction
+    from landecho.features.recipe import Recipe
+    from landecho.features.source import Source
+    from landecho.formats.marks import Marks
     from landecho.formats.stack import Stack
+    from landecho.formats.survey import Survey
     from landecho.formats.table import Table
+    from landecho.formats.zone_tables import PlacedZones
 
 
 @dataclass
@@ -47,8 +46,11 @@ class Inputs:
         self.paths += [table.path] if table.path else []
         return table
 
-    def survey(self, clouds: Any, beside: "Table | None" = None, guess: CRS | None = None) -> Survey:
+    def survey(self, clouds: Any, beside: "Table | None" = None, guess: CRS | None = None) -> "Survey":
         """Clouds without a CRS are taken to be in `guess`, or in that of the table `beside` them."""
+        from landecho.formats.cloud_files import cloud_openers
+        from landecho.formats.survey import survey_of
+
         guess = guess or (beside.crs if beside is not None else None)
         # --crs in degrees can only be meant for a table.
         crs = None if self.crs and self.crs.is_geographic and beside is not None else self.crs
@@ -66,15 +68,36 @@ class Inputs:
         self.paths += stack.paths
         return stack
 
+    def marks(
+        self, samples: Any, label: str | None, stack: "Stack", radius: float | str | None, x: str | None, y: str | None
+    ) -> "Marks":
+        """The pixels that samples give a class."""
+        from landecho.features.map_tallies import code_counts
+        from landecho.formats.class_maps import ClassMap
+        from landecho.formats.marking import raster_marks, shape_marks
+        from landecho.formats.stacking import open_stack
+
+        if is_label_raster(samples):
+            labels = ClassMap.of(open_stack(samples, note=self.run.note, crs=self.crs))
+            self.paths += labels.stack.paths
+            return raster_marks(labels, code_counts(labels, self.run), label, stack)
+        table = self.table(samples)
+        if label is None:
+            raise LandechoError(f"Name the classes of {table.name} with --label, from: {listing(table.frame, 12)}.")
+        return shape_marks(table, label, stack, note=self.run.note, radius=radius, x=x, y=y, crs=self.crs)
+
     def source(
         self,
-        survey: Survey,
-        recipe: Recipe,
-        functions: Mapping[str, MetricFunction],
+        survey: "Survey",
+        recipe: "Recipe",
+        functions: Mapping[str, "MetricFunction"],
         dtm: PathLike | None,
         normalized: bool,
-    ) -> Source:
+    ) -> "Source":
         """`normalized` also serves a job that needs no heights."""
+        from landecho.features.heights import Heights
+        from landecho.features.source import Source, with_channels
+
         survey, recipe = with_channels(survey, recipe, self.run)
         heights = Heights.of(survey, recipe.ground_classes, dtm, normalized=normalized)
         self.paths += [heights.dtm.path] if heights.dtm else []
@@ -83,12 +106,14 @@ class Inputs:
     def zones(
         self,
         table: "Table",
-        survey: Survey,
+        survey: "Survey",
         radius: float | str | None,
         x: str | None,
         y: str | None,
         usual_radius: float | None = None,
-    ) -> PlacedZones:
+    ) -> "PlacedZones":
+        from landecho.formats.zone_tables import place_zones
+
         return place_zones(
             table,
             survey,
@@ -101,23 +126,9 @@ class Inputs:
             force_crs=self.force_crs,
         )
 
-    def stands(self, table: "Table", survey: Survey) -> PlacedZones:
+    def stands(self, table: "Table", survey: "Survey") -> "PlacedZones":
+        from landecho.formats.zone_tables import place_zones
+
         return place_zones(
             table, survey, note=self.run.note, crs=self.crs, force_crs=self.force_crs, polygons_only=True
         )
-
-
-def table_in(source: Any, *, frame_is_table: bool) -> Any | None:
-    """The table that a SOURCE names, or None where it names clouds. A frame with x, y and z could be either."""
-    if isinstance(source, list | tuple):
-        return table_in(source[0], frame_is_table=frame_is_table) if len(source) == 1 else None
-    if isinstance(source, dict) or hasattr(source, "columns"):
-        return source if frame_is_table or not {"x", "y", "z"} <= {str(name).lower() for name in source} else None
-    if is_in_memory(source):
-        return None
-    if not isinstance(source, str | os.PathLike) or Path(source).suffix.lower() in (".tif", ".tiff"):
-        raise LandechoError("The source must be clouds or a table of features. For a map, give the clouds themselves.")
-    text = os.fspath(source)
-    if text.lower().endswith(CLOUD_SUFFIXES) or (not Path(text).is_file() and any(sign in text for sign in "*?[")):
-        return None
-    return source if split_layer(source)[0].is_file() else None

@@ -33,7 +33,7 @@ from landecho.jobs.results import Summary, closing
 from landecho.learn.quantities import Training
 from landecho.learn.regression import Regression
 from landecho.model.file import write_model
-from landecho.model.model import Model
+from landecho.model.quantity_model import QuantityModel
 
 INVENTORY_FILES = ("plots.csv", "map.tif", "stands.gpkg", "model.landecho", "report.html", "summary.json")
 
@@ -43,7 +43,7 @@ class Inventory:
     """What the output folder holds, as objects. `stands` is None when none were given."""
 
     summary: Summary
-    model: Model
+    model: QuantityModel
     plots: pd.DataFrame
     map: Raster
     stands: pd.DataFrame | None

@@ -12,6 +12,7 @@ from landecho.geo.frames import Frame
 from landecho.geo.grid import Grid
 from landecho.geo.rows import Columns, Rows
 from landecho.model.model import EXTRAPOLATED, Model, describable
+from landecho.model.quantity_model import QuantityModel
 
 _WORTH_A_NOTE = 0.2  # share of cells that are extrapolated
 
@@ -38,7 +39,7 @@ def for_model(source: Source, model: Model) -> Source:
     return replace(source, recipe=recipe, functions={name: source.functions[name] for name in recipe.custom})
 
 
-def map_cells(source: Source, model: Model, grid: Grid, cells: np.ndarray | None = None) -> Mapped:
+def map_cells(source: Source, model: QuantityModel, grid: Grid, cells: np.ndarray | None = None) -> Mapped:
     """Predict every cell that has returns, or those among the ascending ids in `cells`."""
     areas = None if cells is None else BoxIndex(grid.runs(cells))
     patches = for_model(source, model).cells(grid, only=model.features, areas=areas)

@@ -1,27 +1,27 @@
-"""A model applied to clouds or to a table."""
+"""A model applied to a table, to rasters or to clouds."""
 
-from dataclasses import replace
-from math import pi
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from landecho.cloud.custom_metrics import Custom, named_functions
 from landecho.engine.run import Run
-from landecho.errors import LandechoError, listing
-from landecho.features.measure import COVERED
-from landecho.features.options import class_codes
+from landecho.errors import LandechoError
+from landecho.features.options import Names, filled
 from landecho.formats.paths import PathLike
-from landecho.geo.grid import Grid
-from landecho.geo.rows import Columns
-from landecho.jobs.inputs import Inputs, table_in
-from landecho.jobs.mapping import for_model, map_cells
-from landecho.jobs.results import deliver_raster, deliver_table, stage_file
-from landecho.model.model import EXTRAPOLATED, Model, describable
+from landecho.jobs.class_mapping import MapFacts, unlike_the_samples
+from landecho.jobs.float_bands import FloatBands
+from landecho.jobs.inputs import Inputs
+from landecho.jobs.results import deliver_image, deliver_table, stage_file
+from landecho.jobs.scenes import RasterOptions
+from landecho.jobs.sources import kind_of, one_table
+from landecho.model.class_model import ClassModel
+from landecho.model.model import Model, describable
+from landecho.model.quantity_model import QuantityModel
 
 if TYPE_CHECKING:
-    from landecho.formats.table import Table
+    from landecho.cloud.custom_metrics import Custom
+    from landecho.formats.channels import ChannelsOption
 
 
 def predict(
@@ -32,7 +32,11 @@ def predict(
     radius: float | str | None = None,
     x: str | None = None,
     y: str | None = None,
-    custom: Custom = None,
+    probabilities: bool = False,
+    bands: Names | None = None,
+    nodata: float | None = None,
+    channels: "ChannelsOption" = None,
+    custom: "Custom" = None,
     dtm: PathLike | None = None,
     normalized: bool = False,
     ground_classes: Any = None,
@@ -45,62 +49,59 @@ def predict(
     memory: str | float | None = None,
     quiet: bool = False,
 ) -> Any:
-    """Predict for the cells of clouds, for `zones` in them, or for the rows of a table of features.
+    """Predict for the rows of a table, for rasters or clouds as a map, or for `zones` in them.
 
-    Returns a `Raster` for cells and otherwise the table with `TARGET_predicted` and `extrapolated` added, or the
+    Returns the table with `COLUMN_predicted` added, an `Image`, or a `Raster` for quantities from clouds; or the
     summary when `output` is given. Features are made by the model's own recipe.
     """
+    options = dict(locals())
     with Run(workers=workers, memory=memory, quiet=quiet) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
         if not isinstance(model, Model):
             inputs.paths.append(Path(model))
             model = Model.load(model)
-        is_table = model.recipe is None or set(model.predictors) <= set(getattr(source, "columns", ()))
-        if (features := table_in(source, frame_is_table=is_table)) is not None:
-            if zones is not None:
-                raise LandechoError("--zones goes with clouds. A table's rows are predicted as they are.")
-            table = inputs.table(features)
-            draft = stage_file(inputs, output, overwrite, raster=False)
-            return deliver_table(table, _predicted(model, _features_in(table, model), len(table)), draft, run, {})
-
-        recipe = model.recipe
-        if recipe is None or recipe.cell is None or recipe.plot_area is None:
+        assert isinstance(model, ClassModel | QuantityModel)
+        if probabilities and not isinstance(model, ClassModel):
+            raise LandechoError("--probabilities goes with a model of classes. Leave it out.")
+        has_features = model.recipe is None or set(model.features) & set(getattr(source, "columns", ()))
+        kind = kind_of(source, frame_is_table=bool(has_features))
+        if kind == "table":
+            return _for_rows(model, options, inputs)
+        if kind == "clouds" and model.recipe is None:
             raise LandechoError(
-                "This model was trained on a table, so it does not know how its features are made from points. "
-                "Apply it to a table from `landecho metrics --zones`, or train on the clouds with --samples."
+                f"This model was trained on {'rasters' if model.image else 'a table'}, so it does not know how its "
+                "features are made from points. Apply it to features like its own, or train on the clouds."
             )
-        grid, area = Grid(recipe.cell), recipe.plot_area
-        if ground_classes is not None:
-            recipe = replace(recipe, ground_classes=class_codes(ground_classes))
-        zone_table = None if zones is None else inputs.table(zones)
-        clouds = inputs.source(inputs.survey(source, zone_table), recipe, named_functions(custom), dtm, normalized)
-        draft = stage_file(inputs, output, overwrite, raster=zones is None)
-        if zone_table is None:
-            mapped = map_cells(clouds, model, grid)
-            return deliver_raster(mapped.raster, draft, run, clouds.facts | mapped.facts)
+        if kind == "clouds" and isinstance(model, QuantityModel):
+            from landecho.jobs.quantities import predict_on_clouds
 
-        placed = inputs.zones(zone_table, clouds.survey, radius, x, y, usual_radius=(area / pi) ** 0.5)
-        if np.median(placed.shapes.areas(np.flatnonzero(placed.has_geometry))) > 4 * area:
-            run.note(
-                f"The zones are much larger than the model's plots of {area:.0f} m2. "
-                "For stands, average the cells of a map."
-            )
-        measured = for_model(clouds, model).zones(placed)
-        columns = _predicted(model, measured, len(zone_table)) | {COVERED: measured[COVERED]}
-        return deliver_table(placed, columns, draft, run, clouds.facts)
+            return predict_on_clouds(model, options, inputs)
+        return _for_pixels(model, options, inputs)
 
 
-def _features_in(table: "Table", model: Model) -> Columns:
-    columns = {name: table.find(name) for name in model.features}
-    if missing := [name for name, column in columns.items() if column is None]:
-        raise LandechoError(
-            f"{table.name} lacks columns that the model needs: {listing(missing, 20)}. Add them, or check their names."
-        )
-    return {name: table.numbers(column) for name, column in columns.items() if column}
-
-
-def _predicted(model: Model, features: Columns, count: int) -> Columns:
-    predictions = model.apply(
-        features, describable({name: features[name] for name in model.features if name in features}, count)
+def _for_rows(model: Model, options: dict[str, Any], inputs: Inputs) -> Any:
+    if options["zones"] is not None:
+        raise LandechoError("--zones goes with clouds or rasters. A table's rows are predicted as they are.")
+    table = inputs.table(one_table(options["source"]))
+    draft, features = (
+        stage_file(inputs, options["output"], options["overwrite"], raster=False),
+        model.features_of(table),
     )
-    return {name if name == EXTRAPOLATED else f"{name}_predicted": column for name, column in predictions.items()}
+    columns = model.predicted_columns(
+        features, describable(features, len(table)), probabilities=options["probabilities"]
+    )
+    facts = {}
+    if isinstance(model, ClassModel):
+        facts = unlike_the_samples(model, model.count_outside(np.array(list(features.values()))), "row", inputs.run)
+    return deliver_table(table, columns, draft, inputs.run, facts)
+
+
+def _for_pixels(model: ClassModel | QuantityModel, options: dict[str, Any], inputs: Inputs) -> Any:
+    scene, run = filled(RasterOptions, options).pixels_for(model, options["source"], inputs), inputs.run
+    draft = stage_file(inputs, options["output"], options["overwrite"], raster=True)
+    if isinstance(model, QuantityModel) or options["probabilities"]:
+        bands = FloatBands(model, scene.stack)
+        return deliver_image(bands.windows(run), scene.stack.grid, bands.layout, draft, run)
+    facts = MapFacts(model, scene.stack, run)
+    windows = (facts.counted(window, facts.noted(mapped)) for window, mapped in scene.mapped(model))
+    return deliver_image(windows, scene.stack.grid, facts.layout, draft, run, lambda: facts.summary(scene.noun))

@@ -7,7 +7,6 @@ import numpy as np
 
 from landecho.engine.run import Run
 from landecho.engine.windows import sweep_windows
-from landecho.errors import LandechoError, choices
 from landecho.features.options import Names, names_in
 from landecho.features.texture import Texture
 from landecho.formats.images import Layout
@@ -48,7 +47,8 @@ def texture(
     with Run(workers=workers, memory=memory, quiet=quiet) as run:
         inputs = Inputs(run, crs, force_crs)
         stack = inputs.stack(rasters, bands, nodata)
-        chosen = {name: stack.only([name]) for name in _chosen_bands(stack, band)}
+        wanted = [stack.band_named(name, "--band") for name in names_in(band)]
+        chosen = {name: stack.only([name]) for name in wanted or stack.names}
         draft = stage_file(inputs, output, overwrite, raster=True)
         grey: dict[str, Any] = {"window": window, "levels": levels, "range": range, "convention": convention}
         settings = {
@@ -65,14 +65,6 @@ def texture(
         return deliver_image(
             windows, stack.grid, Layout(tuple(names)), draft, run, lambda: {"ranges": ranges, "findings": findings}
         )
-
-
-def _chosen_bands(stack: Stack, wanted: Names | int | None) -> list[str]:
-    known = {str(number): name for number, name in enumerate(stack.names, 1)} | {name: name for name in stack.names}
-    for name in names_in(wanted):
-        if name not in known:
-            raise LandechoError(f"{stack.name} has no band {name!r}. {choices(name, stack.names)}")
-    return [known[name] for name in names_in(wanted) or stack.names]
 
 
 def _measure(bands: list[tuple[Stack, Texture]], window: Window) -> np.ndarray:

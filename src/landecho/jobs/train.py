@@ -1,43 +1,68 @@
-"""A validated model from plots and clouds, or from a table of features."""
+"""A validated model of classes or of quantities."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from landecho.cloud.custom_metrics import Custom, named_functions
 from landecho.engine.run import Run
 from landecho.errors import LandechoError
 from landecho.features.options import Names
-from landecho.features.recipe import Recipe
 from landecho.formats.outputs import Output
 from landecho.formats.paths import PathLike
-from landecho.jobs.fitting import Fitting
-from landecho.jobs.inputs import Inputs, table_in
+from landecho.jobs.inputs import Inputs
 from landecho.jobs.results import closing
-from landecho.learn.regression import Regression
+from landecho.jobs.sources import is_label_raster
 from landecho.model.file import write_model
 from landecho.model.model import MODEL_SUFFIX, Model
+
+if TYPE_CHECKING:
+    from landecho.cloud.custom_metrics import Custom
+    from landecho.formats.channels import ChannelsOption
+    from landecho.learn.classes.methods import Parameters
+
+_ONLY_FOR: dict[str, dict[str, Any]] = {
+    "--label": {"parameters": None, "balance": None, "select": None, "blocks": None, "texture": None, "unit": None},
+    "--target": {"per_hectare": None, "max_predictors": 3, "criterion": "bic", "transform": "auto"},
+}
 
 
 def train(
     source: Any,
     *,
-    target: Names,
+    label: str | None = None,
+    target: Names | None = None,
     samples: Any = None,
     radius: float | str | None = None,
     x: str | None = None,
     y: str | None = None,
-    cell: float | None = None,
-    group: str | None = None,
-    per_hectare: Names | None = None,
-    method: str = "regression",
+    method: str = "auto",
     use: Names | None = None,
     skip: Names | None = None,
+    group: str | None = None,
+    seed: int = 0,
+    parameters: "Parameters" = None,
+    balance: bool | None = None,
+    select: int | str | None = None,
+    ranking: str = "information-gain",
+    folds: int = 5,
+    blocks: float | None = None,
+    max_samples: int = 50_000,
+    per_hectare: Names | None = None,
     max_predictors: int = 3,
     criterion: str = "bic",
     transform: str = "auto",
-    seed: int = 0,
-    set: Names | None = "forest,variation",
-    custom: Custom = None,
+    unit: str | None = None,
+    zones: Any = None,
+    cell: float | None = None,
+    scale: float | None = None,
+    texture: Any = None,
+    measures: Names | None = None,
+    band: Names | None = None,
+    bands: Names | None = None,
+    nodata: float | None = None,
+    channels: "ChannelsOption" = None,
+    set: Names | None = None,
+    custom: "Custom" = None,
     floor: float | None = None,
     ceiling: float | None = None,
     returns: str | None = None,
@@ -55,32 +80,37 @@ def train(
     memory: str | float | None = None,
     quiet: bool = False,
 ) -> Model:
-    """Fit each `target` and score it on held-out plots.
+    """Fit the classes in `label`, or each quantity in `target`, and score the result on held-out samples.
 
-    `source` is a table with features and targets, or clouds, and then `samples` holds the plots. The scores are in
-    the returned model's `summary`.
+    `source` is a table that holds them beside the features, or rasters or clouds, and then `samples` holds them. The
+    scores are in the returned model's `summary`.
     """
-    regression = Regression.from_options(method, max_predictors, criterion, transform)
-    fitting = Fitting.from_options(target, group, use, skip, regression, seed, per_hectare)
-    functions = named_functions(custom)
-    recipe = Recipe.from_options(set, functions, floor, ceiling, returns, ground_classes, drop_overlap, denoise)
-    features = table_in(source, frame_is_table=samples is None)
-    if features is None and samples is None:
-        raise LandechoError("Training on clouds needs field plots. Give them with --samples.")
-    if features is not None and samples is not None:
-        raise LandechoError("--samples goes with clouds. A table must hold the targets itself.")
+    options = dict(locals())
+    of_classes = label is not None or (target is None and samples is not None and is_label_raster(samples))
+    if of_classes == (target is not None):
+        raise LandechoError("Give either --label for classes or --target for quantities.")
+    other = "--target" if of_classes else "--label"
+    if misplaced := [name for name, usual in _ONLY_FOR[other].items() if options[name] != usual]:
+        raise LandechoError(f"--{misplaced[0].replace('_', '-')} goes with {other}. Leave it out.")
     with Run(workers=workers, memory=memory, quiet=quiet) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
-        table = inputs.table(samples if features is None else features)
-        clouds, draft = None, None
-        if features is None:
-            clouds = inputs.source(inputs.survey(source, table), recipe, functions, dtm, normalized)
-        if output is not None:
-            draft = run.stage(Output.file(output, [MODEL_SUFFIX], overwrite=overwrite, inputs=inputs.paths))
-        if clouds:
-            model = fitting.on_clouds(clouds, inputs.zones(table, clouds.survey, radius, x, y), cell)[0].model
-        else:
-            model = fitting.on_table(table, run).model
+        fit = (_of_classes if of_classes else _of_quantities)(options, inputs)
+        file = None if output is None else Output.file(output, [MODEL_SUFFIX], overwrite=overwrite, inputs=inputs.paths)
+        draft, model = file and run.stage(file), fit()
         if draft:
             write_model(model, draft)
         return replace(model, summary=model.summary | closing(run))
+
+
+def _of_classes(options: dict[str, Any], inputs: Inputs) -> Callable[[], Model]:
+    from landecho.jobs.labelled import Labelled
+    from landecho.learn.classes.learner import Learner
+
+    learner, labelled = Learner.from_options(options), Labelled.opened(options, inputs)
+    return lambda: labelled.fit(learner).model
+
+
+def _of_quantities(options: dict[str, Any], inputs: Inputs) -> Callable[[], Model]:
+    from landecho.jobs.quantities import quantity_fitting
+
+    return quantity_fitting(options, inputs)

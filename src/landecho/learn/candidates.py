@@ -9,23 +9,29 @@ import numpy as np
 from landecho.cloud.metric_sets import METRIC_SETS
 from landecho.errors import LandechoError, choices, listing
 from landecho.features.measure import COVERED
+from landecho.formats.geometries import COORDINATE_NAMES
 from landecho.formats.survey import Note
 from landecho.formats.table import Table
-from landecho.formats.zone_tables import COORDINATE_NAMES
 from landecho.geo.rows import Columns
 from landecho.model.model import EXTRAPOLATED
 
 # These follow the flight or the zone's size, not the forest.
-_NOT_FOREST = frozenset({"n", "ntot", "itot", "area", COVERED, EXTRAPOLATED})
-_IDENTIFIER = re.compile(r"(.*[_. ])?(id|nr|no|number)([_. ].*)?|fid|objectid|index|plot|stand|cluster|column_\d+")
+NOT_FOREST = frozenset({"n", "ntot", "itot", "area", COVERED, EXTRAPOLATED})
+_IDENTIFIER = re.compile(
+    r"(.*[_. ])?(id|nr|no|number)([_. ].*)?|(f|o|object|poly|polygon|plot|roi)id|column_\d+|unnamed: \d+"
+    r"|index|plot|stand|cluster|polygon|poly|roi|patch|segment|group|fold"
+)
+_RESULTS = re.compile(rf"{COVERED}|{EXTRAPOLATED}|confidence|probability_.*")
 _BUILT_IN = frozenset(name for metric_set in METRIC_SETS.values() for name in metric_set.names)
 _MOST_CANDIDATES = 2000
 
 
-def chosen_names(names: Collection[str], use: Iterable[str], skip: Iterable[str]) -> list[str]:
+def chosen_names(
+    names: Collection[str], use: Iterable[str], skip: Iterable[str], unless_used: Collection[str] = NOT_FOREST
+) -> list[str]:
     """Apply --use and --skip. Without --use, counts are left out."""
-    wanted = _matching(names, use, "--use") or set(names) - _NOT_FOREST
-    wanted -= _matching(names, skip, "--skip")
+    wanted = matching(names, use, "--use") or set(names) - set(unless_used)
+    wanted -= matching(names, skip, "--skip")
     if not wanted:
         raise LandechoError(f"No feature is left to predict from, of: {listing(names, 12)}. Check --use and --skip.")
     if len(wanted) > _MOST_CANDIDATES:
@@ -35,7 +41,7 @@ def chosen_names(names: Collection[str], use: Iterable[str], skip: Iterable[str]
     return [name for name in names if name in wanted]
 
 
-def _matching(names: Collection[str], patterns: Iterable[str], option: str) -> set[str]:
+def matching(names: Collection[str], patterns: Iterable[str], option: str) -> set[str]:
     found = set()
     for pattern in patterns:
         matches = {name for name in names if name == pattern or fnmatchcase(name, pattern)}
@@ -49,24 +55,14 @@ def table_features(
     table: Table, observed: Columns, group: str | None, use: Collection[str], skip: Collection[str], note: Note
 ) -> Columns:
     """A table's numeric columns, less those that would let a model cheat. --use overrules the guesses."""
-    numeric = [name for name in table.frame.columns if table.is_mostly_numbers(name)]
-    free = [name for name in numeric if name not in observed and name != group]
-    if not free:
-        raise LandechoError(f"{table.name} has no numeric columns to predict from. Add some with `landecho metrics`.")
-    names = chosen_names(free, use, skip)
+    numeric = _numeric_columns(table, [*observed, group])
+    names = chosen_names(numeric, use, skip)
     if not use:
         # In a table of plots with their metrics, what stands before the metrics was measured in the field.
-        metrics = [position for position, name in enumerate(numeric) if name in _BUILT_IN - _NOT_FOREST]
+        metrics = [position for position, name in enumerate(numeric) if name in _BUILT_IN - NOT_FOREST]
         fieldwork = set(numeric[: metrics[0]]) if len(metrics) >= 9 else set()
         doubtful = [name for name in names if name in fieldwork or _gives_it_away(table, name, observed)]
-        if doubtful:
-            note(
-                f"Not used as features, as they look like ids, positions or field values: {listing(doubtful, 20)}. "
-                "--use overrules this."
-            )
-        names = [name for name in names if name not in doubtful]
-        if not names:
-            raise LandechoError(f"No column of {table.name} looks like a feature. Name the features with --use.")
+        names = _without(names, doubtful, table, "field values", note)
         others = [name for name in names if name not in _BUILT_IN]
         if others:
             kind = (
@@ -78,9 +74,75 @@ def table_features(
     return {name: table.numbers(name) for name in names}
 
 
-def _gives_it_away(table: Table, name: str, observed: Columns) -> bool:
+def class_features(
+    table: Table,
+    classes: np.ndarray,
+    taken: Collection[str | None],
+    use: Collection[str],
+    skip: Collection[str],
+    note: Note,
+) -> Columns:
+    """As `table_features`, for `classes`, which are -1 where a row has none."""
+    names = chosen_names(_numeric_columns(table, taken), use, skip, ())
+    columns = {name: table.numbers(name) for name in names}
+    if not use:
+        doubtful = [
+            name
+            for name, values in columns.items()
+            if _is_bookkeeping(name) or _counts_the_rows(values) or _follows_from(classes, values)
+        ]
+        names = _without(names, doubtful, table, "class codes", note)
+    return {name: columns[name] for name in names}
+
+
+def polygon_column(table: Table, classes: np.ndarray) -> str | None:
+    """An id that several rows share, always of one class, as in a table of the pixels of polygons."""
+    known = classes >= 0
+    for name in filter(lambda name: _IDENTIFIER.fullmatch(name.lower()), table.frame.columns):
+        ids, numbers = np.unique(table.keys(name)[known], return_inverse=True)
+        pairs = np.unique(numbers * (classes.max() + 1) + classes[known])
+        if classes.max() + 1 < len(ids) == len(pairs) <= known.sum() / 1.5:
+            return name
+    return None
+
+
+def _numeric_columns(table: Table, taken: Collection[str | None]) -> list[str]:
+    names = [name for name in table.frame.columns if name not in taken and table.is_mostly_numbers(name)]
+    if not names:
+        raise LandechoError(f"{table.name} has no numeric columns to predict from. Add some with `landecho metrics`.")
+    return names
+
+
+def _without(names: list[str], doubtful: list[str], table: Table, kind: str, note: Note) -> list[str]:
+    if doubtful:
+        note(
+            f"Not used as features, as they look like ids, positions or {kind}: {listing(doubtful, 20)}. "
+            "--use overrules this."
+        )
+    if len(doubtful) == len(names):
+        raise LandechoError(f"No column of {table.name} looks like a feature. Name the features with --use.")
+    return [name for name in names if name not in doubtful]
+
+
+def _is_bookkeeping(name: str) -> bool:
     lower = name.lower()
-    if lower in COORDINATE_NAMES or _IDENTIFIER.fullmatch(lower) or lower.endswith(("_predicted", "_input")):
+    is_result = _RESULTS.fullmatch(lower) or lower.endswith(("_predicted", "_input"))
+    return bool(lower in COORDINATE_NAMES or _IDENTIFIER.fullmatch(lower) or is_result)
+
+
+def _counts_the_rows(values: np.ndarray) -> bool:
+    return len(values) >= 10 and bool((values % 1 == 0).all() and (np.diff(values) > 0).all())
+
+
+def _follows_from(classes: np.ndarray, values: np.ndarray) -> bool:
+    """Whether each class has one value throughout, and not all the same."""
+    known = (classes >= 0) & ~np.isnan(values)
+    pairs, present = np.unique(classes[known] + 1j * values[known]), np.unique(classes[known])
+    return len(pairs) == len(present) < known.sum() / 2 and len(np.unique(pairs.imag)) > 1
+
+
+def _gives_it_away(table: Table, name: str, observed: Columns) -> bool:
+    if _is_bookkeeping(name):
         return True
     values = table.numbers(name)
     both_known = (

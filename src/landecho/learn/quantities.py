@@ -14,7 +14,8 @@ from landecho.geo.rows import Columns
 from landecho.learn.folds import Places, describe, folds
 from landecho.learn.regression import Fit, Regression
 from landecho.model.domain import Domain
-from landecho.model.model import Model, Predictor, matrix
+from landecho.model.model import matrix
+from landecho.model.quantity_model import Predictor, QuantityModel
 
 FEWEST_PLOTS = 5
 _FEWEST_IN_FOLD = 3
@@ -39,7 +40,7 @@ class Validated(NamedTuple):
 
 @dataclass(frozen=True)
 class Training:
-    model: Model
+    model: QuantityModel
     targets: dict[str, Validated]
 
 
@@ -78,7 +79,8 @@ def fit_quantities(plots: Plots, method: Regression, recipe: Recipe | None, seed
     validation = (
         next(iter(sentences.values())) if alike else " ".join(f"{name}: {text}" for name, text in sentences.items())
     )
-    return Training(Model(predictors, recipe, {"targets": scores, "validation": validation}), validated)
+    summary = {"targets": scores, "validation": validation}
+    return Training(QuantityModel(targets=predictors, recipe=recipe, summary=summary), validated)
 
 
 def _rows_with(target: str, plots: Plots, messages: Messages) -> np.ndarray:

@@ -1,54 +1,61 @@
 """The model file: a zip of `model.json` and NumPy arrays. Opening one runs no code."""
 
-import io
 import json
 import zipfile
 import zlib
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from landecho.errors import LandechoError
-from landecho.features.recipe import Recipe
+from landecho.features.image_recipe import ImageRecipe
+from landecho.formats.labels import MOST_CLASSES, Legend
 from landecho.formats.paths import PathLike
+from landecho.model.class_model import ClassModel
+from landecho.model.classifier import Classifier, Scaling
 from landecho.model.domain import Domain
 from landecho.model.equation import SCALES, Equation
-from landecho.model.model import Model, Predictor
+from landecho.model.model import Model
+from landecho.model.packing import Packer, Unpacker
+from landecho.model.quantity_model import Predictor, QuantityModel
 from landecho.version import __version__
 
 FORMAT = 1
 _DOCUMENT = "model.json"
 _LARGEST = 2**30  # bytes, unpacked
+_PRIVATE = ("notes", "output", "report")  # they name the user's files and plots, and a model is made to be passed on
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    EOFError,
+    RuntimeError,
+    MemoryError,
+)
 
 
 def write_model(model: Model, path: Path) -> None:
-    members: dict[str, bytes] = {}
-
-    def packed(part: Equation | Domain, folder: str) -> dict[str, Any]:
-        fields = dict(vars(part))
-        for name, value in fields.items():
-            if isinstance(value, np.ndarray):
-                np.save(stream := io.BytesIO(), value, allow_pickle=False)
-                members[f"{folder}/{name}.npy"], fields[name] = stream.getvalue(), {"array": f"{folder}/{name}.npy"}
-        return fields
-
-    targets = [
-        {"name": name, "form": "linear", "per_hectare": per_hectare, "least_observed": least}
-        | {"predictor": packed(equation, f"{number}/predictor"), "domain": packed(domain, f"{number}/domain")}
-        for number, (name, (equation, domain, per_hectare, least)) in enumerate(model.targets.items())
-    ]
+    packer = Packer()
     document = {
         "format": FORMAT,
         "landecho": __version__,
         "recipe": model.recipe and model.recipe.to_json(),
-        "targets": targets,
-        # Notes name the user's files and plots, and a model is made to be passed on.
-        "summary": {key: model.summary[key] for key in ("targets", "validation")},
+        "image": model.image and asdict(model.image),
+        "targets": _packed_targets(model, packer) if isinstance(model, QuantityModel) else [],
+        "classes": _packed_classes(model, packer) if isinstance(model, ClassModel) else None,
+        "summary": {key: value for key, value in model.summary.items() if key not in _PRIVATE},
     }
+    members = {_DOCUMENT: json.dumps(document, indent=2, allow_nan=False).encode()} | packer.members
+    if sum(map(len, members.values())) > _LARGEST:
+        raise LandechoError("The model is over the limit of 1 GB. Use fewer samples, features or trees.")
     with zipfile.ZipFile(path, "w") as archive:
-        for name, content in ({_DOCUMENT: json.dumps(document, indent=2, allow_nan=False).encode()} | members).items():
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)  # undated, so runs match
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 1)  # undated, so runs match
 
 
 def read_model(path: PathLike) -> Model:
@@ -63,39 +70,71 @@ def read_model(path: PathLike) -> Model:
                 raise LandechoError(
                     f"{path} is in model format {document['format']}, from a newer Landecho. Upgrade to open it."
                 )
-            return _unpacked(document, archive)
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        EOFError,
-        RuntimeError,
-    ) as error:
+            return _unpacked(document, Unpacker(archive))
+    except _DAMAGE as error:
         raise LandechoError(
             f"{path} is damaged, or is not a Landecho model ({error}). Copy it again, or train it again."
         ) from None
 
 
-def _unpacked(document: dict[str, Any], archive: zipfile.ZipFile) -> Model:
-    def value_of(field: Any) -> Any:
-        if isinstance(field, dict):
-            return np.load(io.BytesIO(archive.read(field["array"])), allow_pickle=False).astype(float)
-        return tuple(field) if isinstance(field, list) else field
+def _packed_targets(model: QuantityModel, packer: Packer) -> list[dict[str, Any]]:
+    return [
+        {"name": name, "form": "linear", "per_hectare": per_hectare, "least_observed": least}
+        | {"predictor": packer.fields(equation), "domain": packer.fields(domain)}
+        for name, (equation, domain, per_hectare, least) in model.targets.items()
+    ]
 
-    targets = {}
-    for target in document["targets"]:
-        equation = Equation(**{name: value_of(field) for name, field in target["predictor"].items()})
-        domain = Domain(**{name: value_of(field) for name, field in target["domain"].items()})
-        if target["form"] != "linear" or not {equation.response_scale, *equation.scales} <= set(SCALES):
-            raise ValueError("it holds an unknown kind of predictor")
-        # Using both once shows whether their arrays fit together.
-        if not np.isfinite(equation.predict(equation.fills[None])).all():
-            raise ValueError("its equation gives no number")
-        domain.excludes(domain.low[None])
-        targets[target["name"]] = Predictor(
-            equation, domain, bool(target["per_hectare"]), float(target["least_observed"])
-        )
-    return Model(targets, document["recipe"] and Recipe.from_json(document["recipe"]), document["summary"])
+
+def _packed_classes(model: ClassModel, packer: Packer) -> dict[str, Any]:
+    return {
+        "legend": packer.fields(model.legend),
+        "features": model.names,
+        "columns": model.columns,
+        "ranges": packer.value(model.ranges),
+        "scaling": packer.fields(model.classifier.scaling),
+        "predictor": packer.value(model.classifier.form),
+    }
+
+
+def _unpacked(document: dict[str, Any], unpacker: Unpacker) -> Model:
+    shared: dict[str, Any] = {"summary": dict(document["summary"])}
+    if document["recipe"]:
+        from landecho.features.recipe import Recipe
+
+        shared["recipe"] = Recipe.from_json(document["recipe"])
+    if document.get("image"):
+        shared["image"] = ImageRecipe.from_json(document["image"])
+    if document.get("classes"):
+        return _unpacked_classes(document["classes"], unpacker, shared)
+    if not document["targets"]:
+        raise ValueError("it predicts nothing")
+    targets = {target["name"]: _unpacked_target(target, unpacker) for target in document["targets"]}
+    return QuantityModel(targets=targets, **shared)
+
+
+def _unpacked_target(target: dict[str, Any], unpacker: Unpacker) -> Predictor:
+    equation, domain = Equation(**unpacker.fields(target["predictor"])), Domain(**unpacker.fields(target["domain"]))
+    if target["form"] != "linear" or not {equation.response_scale, *equation.scales} <= set(SCALES):
+        raise ValueError("it holds an unknown kind of predictor")
+    # Using both once shows whether their arrays fit together.
+    if not np.isfinite(equation.predict(equation.fills[None])).all():
+        raise ValueError("its equation gives no number")
+    domain.excludes(domain.low[None])
+    return Predictor(equation, domain, bool(target["per_hectare"]), float(target["least_observed"]))
+
+
+def _unpacked_classes(part: dict[str, Any], unpacker: Unpacker, shared: dict[str, Any]) -> ClassModel:
+    legend, scaling = Legend(**unpacker.fields(part["legend"])), Scaling(**unpacker.fields(part["scaling"]))
+    names, columns, ranges, form = (unpacker.value(part[key]) for key in ("features", "columns", "ranges", "predictor"))
+    count = len(legend.names)
+    if not (
+        all(isinstance(name, str) for name in (legend.label, *legend.names, *columns))
+        and set(names) <= set(columns)
+        and 1 <= count <= MOST_CLASSES
+        and ranges.shape == (2, len(names))
+        and scaling.fits(len(names))
+        and form.fits(len(scaling), count)
+    ):
+        raise ValueError("its arrays do not fit together")
+    classifier = Classifier(scaling, form, count)
+    return ClassModel(legend=legend, names=names, columns=columns, classifier=classifier, ranges=ranges, **shared)

@@ -1,67 +1,63 @@
-"""A fitted model: its equations, the recipe for their features, and its held-out scores."""
+"""What all models share: the recipe for their features, their held-out scores, and the file."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from landecho.features.recipe import Recipe
+from landecho.errors import LandechoError, listing
 from landecho.formats.outputs import Output
 from landecho.formats.paths import PathLike
 from landecho.geo.rows import Columns
-from landecho.model.domain import Domain
-from landecho.model.equation import Equation
+
+if TYPE_CHECKING:
+    from landecho.features.image_recipe import ImageRecipe
+    from landecho.features.recipe import Recipe
+    from landecho.formats.table import Table
 
 EXTRAPOLATED = "extrapolated"
 MODEL_SUFFIX = ".landecho"
-_COVER = "d0"
 
 
-class Predictor(NamedTuple):
-    equation: Equation
-    domain: Domain
-    per_hectare: bool
-    least_observed: float
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Model(ABC):
+    """`summary` holds the held-out scores. A model from clouds has a `recipe`, and one from rasters an `image`."""
 
-    def bare(self, features: Columns, rows: np.ndarray) -> np.ndarray:
-        """Which rows have no return above the floor, where every plot has some."""
-        if _COVER not in self.domain.names or self.domain.low[self.domain.names.index(_COVER)] == 0:
-            return np.zeros(len(rows), bool)
-        return matrix(features, (_COVER,), rows)[:, 0] == 0
-
-    def predict(self, features: Columns, rows: np.ndarray) -> np.ndarray:
-        predicted = self.equation.predict(matrix(features, self.equation.predictors, rows))
-        # An equation in which stems fall with height would put most of them on bare ground.
-        on_bare = 0.0 if self.per_hectare else np.minimum(predicted, self.least_observed)
-        return np.where(self.bare(features, rows), on_bare, predicted)
-
-
-@dataclass(frozen=True, repr=False)
-class Model:
-    """`summary` holds the held-out scores. A model that was fitted on a table has no `recipe`."""
-
-    targets: dict[str, Predictor]
-    recipe: Recipe | None
-    summary: dict[str, Any]
+    recipe: "Recipe | None" = None
+    image: "ImageRecipe | None" = None
+    summary: dict[str, Any] = field(default_factory=dict)
 
     @property
-    def predictors(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(name for target in self.targets.values() for name in target.equation.predictors))
-
-    @property
+    @abstractmethod
     def features(self) -> tuple[str, ...]:
-        """The predictors, and what else tells whether a zone is like the plots."""
-        return tuple(dict.fromkeys(name for target in self.targets.values() for name in target.domain.names))
+        """The columns or bands that it needs."""
 
-    def apply(self, features: Columns, usable: np.ndarray) -> Columns:
-        """A column for each target, then `extrapolated` as 0 or 1. All are NaN in the rows that are not `usable`."""
-        rows, predictions = np.flatnonzero(usable), {}
-        marked = np.where(usable, 0.0, np.nan)
-        for name, target in self.targets.items():
-            predictions[name] = np.full(len(usable), np.nan)
-            predictions[name][rows] = target.predict(features, rows)
-            marked[rows[target.domain.excludes(matrix(features, target.domain.names, rows))]] = 1
-        return predictions | {EXTRAPOLATED: marked}
+    @abstractmethod
+    def predicted_columns(self, features: Columns, usable: np.ndarray, *, probabilities: bool = False) -> Columns:
+        """What a table gains. Rows that are not `usable` are empty."""
+
+    @abstractmethod
+    def predict(self, X: Any) -> np.ndarray: ...
+
+    def features_of(self, table: "Table") -> Columns:
+        columns = {name: table.find(name) for name in self.features}
+        if missing := [name for name, column in columns.items() if column is None]:
+            raise LandechoError(
+                f"{table.name} lacks columns that the model needs: {listing(missing, 20)}. "
+                "Add them, or check their names."
+            )
+        return {name: table.numbers(column) for name, column in columns.items() if column}
+
+    def features_in(self, X: Any, order: tuple[str, ...]) -> Columns:
+        """From a frame by name, or from an array whose columns are in `order`."""
+        from landecho.formats.tables import read_table
+
+        if hasattr(X, "columns"):
+            return self.features_of(read_table(X, encoding=None, note=print))
+        if (array := np.asarray(X, float)).shape[1:] != (len(order),):
+            raise LandechoError(f"The model needs an array with the columns {listing(order, 20)}, not {array.shape}.")
+        return {name: array[:, order.index(name)] for name in self.features}
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         from landecho.model.file import write_model
@@ -74,12 +70,6 @@ class Model:
         from landecho.model.file import read_model
 
         return read_model(path)
-
-    def __repr__(self) -> str:
-        return "\n".join(
-            f"{scores['equation']}  (held-out RMSE {scores['rmse']:.4g}, R2 {scores['r2']:.2f}, n = {scores['n']})"
-            for scores in self.summary["targets"].values()
-        )
 
 
 def matrix(features: Columns, names: tuple[str, ...], rows: np.ndarray) -> np.ndarray:

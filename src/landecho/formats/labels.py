@@ -1,0 +1,92 @@
+"""Class labels as people type them, and the codes that they get in a map."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import count
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from landecho.errors import LandechoError, listing
+from landecho.formats.numbers import MISSING
+
+if TYPE_CHECKING:
+    from landecho.formats.table import Table
+
+MOST_CLASSES, MOST_CODE = 250, 65_535
+UNCLASSIFIED = "unclassified"
+_NO_LABEL = MISSING - {"none"}  # which can be a class, as of damage
+_WHOLE = re.compile(r"\+?(-?(?:0|[1-9]\d{0,14}))(?:[.,]0+)?")
+
+
+@dataclass(frozen=True)
+class Legend:
+    """The classes of the column `label`, in order."""
+
+    label: str
+    names: tuple[str, ...]
+    given_codes: tuple[int, ...] = ()  # of a label raster
+
+    @property
+    def is_numeric(self) -> bool:
+        return all(map(_WHOLE.fullmatch, self.names))
+
+    @property
+    def codes(self) -> tuple[int, ...]:
+        """For each class, and last for unclassified. Positive whole numbers keep their values, and 0 is nodata."""
+        numbers = self.given_codes or [int(name) if _WHOLE.fullmatch(name) else 0 for name in self.names]
+        own = [number if 0 < number < MOST_CODE else 0 for number in numbers]
+        free = (code for code in count(1) if code not in own)
+        codes = [code or next(free) for code in own]
+        return (*codes, max(codes) + 1)
+
+    @property
+    def with_unclassified(self) -> tuple[str, ...]:
+        return (*self.names, UNCLASSIFIED + " (rejected)" * (UNCLASSIFIED in map(str.lower, self.names)))
+
+    def only(self, positions: Iterable[int]) -> "Legend":
+        kept = list(positions)
+        return Legend(self.label, tuple(self.names[k] for k in kept), tuple(self.codes[k] for k in kept))
+
+    def column(self, classes: np.ndarray) -> Any:
+        """Positions as labels of the kind that the user gave. A negative one is missing."""
+        import pandas as pd
+
+        if self.is_numeric and not (classes == len(self.names)).any():
+            numbers = np.array(list(map(int, self.names)))[classes]
+            return numbers if (classes >= 0).all() else pd.arrays.IntegerArray(numbers, classes < 0)
+        return np.array([*self.with_unclassified, None], object)[classes]
+
+
+def clean_label(value: Any) -> str:
+    """Without stray spaces, 3.0 as 3, and empty where it is missing."""
+    text = " ".join(unicodedata.normalize("NFC", str(value)).replace("\u200b", "").split())
+    return "" if text.lower() in _NO_LABEL else whole[1] if (whole := _WHOLE.fullmatch(text)) else text
+
+
+def labels_in(table: "Table", column: str) -> tuple[Legend, np.ndarray]:
+    """Each row's position among the classes, or -1. Spellings that differ only in case or spaces are one class."""
+    positions, distinct = table.frame[column].astype(object).factorize()
+    texts = list(map(clean_label, distinct))
+    spellings: Counter[str] = Counter()
+    for text, rows in zip(texts, np.bincount(positions[positions >= 0], minlength=len(texts)), strict=True):
+        spellings[text] += rows
+    by_rarity = sorted(filter(None, spellings), key=lambda text: (spellings[text], text))
+    usual = {text.casefold(): text for text in by_rarity}
+    if len(usual) > MOST_CLASSES:
+        raise LandechoError(
+            f"{column} in {table.name} has {len(usual):,} different values ({listing(usual.values(), 3)}), over the "
+            f"limit of {MOST_CLASSES} classes. Give --label a column of classes; a quantity goes in --target."
+        )
+    if not usual:
+        raise LandechoError(f"The column {column} of {table.name} is empty. Fill in the classes, or name another.")
+    legend = Legend(column, tuple(sorted(usual.values(), key=class_order)))
+    position_of = {name.casefold(): position for position, name in enumerate(legend.names)}
+    return legend, np.array([*(position_of.get(text.casefold(), -1) for text in texts), -1])[positions]
+
+
+def class_order(name: str) -> tuple[float, str]:
+    return int(name) if _WHOLE.fullmatch(name) else np.inf, name.casefold()

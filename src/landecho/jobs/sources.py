@@ -1,0 +1,69 @@
+"""Telling what kind of data a SOURCE is."""
+
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from landecho.errors import LandechoError
+from landecho.formats.paths import CLOUD_SUFFIXES, IMAGE_SUFFIXES, find_files, split_layer
+
+Kind = Literal["table", "rasters", "clouds"]
+_NEVER_RASTERS = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".parquet", ".shp", ".geojson")
+
+
+def kind_of(source: Any, *, frame_is_table: bool = True) -> Kind:
+    """A frame with x, y and z could be a table or a cloud."""
+    if isinstance(source, list | tuple):
+        kinds = {kind_of(item, frame_is_table=frame_is_table) for item in source}
+        if len(source) > 1 and "table" in kinds:
+            kinds = kinds - {"table"} | {"clouds"}  # points as text
+        if len(kinds) != 1:
+            raise LandechoError("The source must be one table, or rasters, or clouds, and not a mix of these.")
+        return kinds.pop()
+    if isinstance(source, dict) or hasattr(source, "columns"):
+        has_points = {"x", "y", "z"} <= {str(name).lower() for name in source}
+        return "clouds" if has_points and not frame_is_table else "table"
+    if isinstance(source, np.ndarray):
+        return "clouds" if source.ndim == 2 and source.shape[1] in (3, 4) else "rasters"
+    if not isinstance(source, str | os.PathLike):
+        return "rasters" if hasattr(source, "transform") and hasattr(source, "shape") else "clouds"
+    path = Path(source).expanduser()
+    if path.is_dir() or (not path.exists() and any(sign in str(path) for sign in "*?[")):
+        if path.suffix.lower() in (".csv", ".txt", ".asc"):
+            return "clouds"
+        found = find_files([path], (*CLOUD_SUFFIXES, *IMAGE_SUFFIXES))
+        return "clouds" if any(file.suffix.lower() in CLOUD_SUFFIXES for file in found) else "rasters"
+    if path.suffix.lower() in CLOUD_SUFFIXES:
+        return "clouds"
+    return "rasters" if _is_raster(split_layer(source)[0]) else "table"
+
+
+def kind_with_samples(source: Any, samples: Any) -> Kind:
+    kind = kind_of(source, frame_is_table=samples is None)
+    if kind != "table" and samples is None:
+        raise LandechoError(f"Training on {kind} needs field plots or samples. Give them with --samples.")
+    if kind == "table" and samples is not None:
+        raise LandechoError("--samples goes with clouds or rasters. A table must hold the classes or targets itself.")
+    return kind
+
+
+def is_label_raster(samples: Any) -> bool:
+    return samples.ndim > 1 if isinstance(samples, np.ndarray) else kind_of(samples) == "rasters"
+
+
+def one_table(source: Any) -> Any:
+    return source[0] if isinstance(source, list | tuple) else source
+
+
+def _is_raster(path: Path) -> bool:
+    if path.suffix.lower() in (*IMAGE_SUFFIXES, *_NEVER_RASTERS):
+        return path.suffix.lower() in IMAGE_SUFFIXES
+    from landecho.formats.raster_files import open_raster
+
+    try:
+        with open_raster(path, "") as raster:
+            return raster.driver != "XYZ"  # which takes any columns of numbers for a grid
+    except LandechoError:
+        return False

@@ -1,0 +1,73 @@
+"""`auto`: a blend of the methods that predict held-out places best."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from landecho.learn.classes import estimators, gaussians
+from landecho.learn.classes.folds import class_folds, splits
+from landecho.learn.classes.problem import Fit, Problem, single
+from landecho.model.forms.blend import Blend
+
+_MOST_FOR_TRIALS, _MOST_FOR_SVM, _MOST_FOR_TREES = 2500, 8000, 100_000
+_TREES, _TRIAL_TREES = 200, 50
+_SHARES = 8  # that the blend is dealt out in
+
+
+class _Candidate(NamedTuple):
+    title: str
+    method: Callable[[Problem], Fit]
+    parameters: dict[str, float]
+
+    def fit(self, problem: Problem, **changes: float) -> Fit:
+        most = _MOST_FOR_SVM if self.method is estimators.svm else _MOST_FOR_TREES
+        return self.method(replace(problem.at_most(most), parameters=self.parameters | changes))
+
+
+def _candidates(features: int) -> list[_Candidate]:
+    """The first is a sound choice where nothing can be held out."""
+    machines = [
+        _Candidate(f"svm (cost {cost}, gamma {gamma:.3g})", estimators.svm, {"cost": cost, "gamma": gamma})
+        for cost, width in ((1, 1), (10, 0.25), (10, 1), (10, 4))
+        for gamma in [width / features]
+    ]
+    candidates = [
+        _Candidate("extra trees", estimators.random_forest, {"extra": 1, "trees": _TREES}),
+        _Candidate("random-forest", estimators.random_forest, {"trees": _TREES}),
+        _Candidate("logistic", estimators.logistic, {"iterations": 100}),
+        _Candidate("likelihood", gaussians.likelihood, {"shrinkage": 0.1}),
+    ]
+    return candidates[: 4 if features <= 100 else 3] + machines
+
+
+def auto(problem: Problem) -> Fit:
+    candidates, trial = _candidates(len(problem.features)), problem.at_most(_MOST_FOR_TRIALS)
+    fold_of = class_folds(trial.places, trial.classes, 3, problem.seed)
+    held_out = np.zeros((len(candidates), len(trial.counts), len(fold_of)), np.float32)
+    for training, testing in splits(fold_of):
+        known, unseen = trial.of(training), trial.of(testing).features
+        for probabilities, candidate in zip(held_out, candidates, strict=True):
+            probabilities[:, testing] = candidate.fit(known, trees=_TRIAL_TREES).form.probabilities(unseen)
+    tested = fold_of >= 0
+    weights = 1 / trial.counts[trial.classes] if problem.balance else np.ones(len(fold_of))
+    shares = _shares(held_out[:, :, tested], trial.classes[tested], weights[tested], trial.places[tested])
+    chosen = np.flatnonzero(shares)
+    members = tuple(candidates[k].fit(problem).form for k in chosen)
+    form = Blend(members, single(np.repeat(shares[chosen, None], len(problem.counts), axis=1)))
+    return Fit(members[0] if len(members) == 1 else form, {"blend": {candidates[k].title: shares[k] for k in chosen}})
+
+
+def _shares(held_out: np.ndarray, classes: np.ndarray, weights: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Each share goes to the candidate that lowers the blend's Brier score most (Caruana et al. 2004).
+
+    A choice among candidates is itself noisy, so the fewer the places, the more shares the first holds from the start.
+    """
+    counts = np.zeros(len(held_out))
+    counts[0] = round(_SHARES * 100 / (100 + len(np.unique(places))))
+    errors = (held_out - np.eye(held_out.shape[1])[classes].T) * np.sqrt(weights)
+    products = np.einsum("aij,bij->ab", errors, errors)
+    while counts.sum() < _SHARES:
+        counts[np.argmin(2 * products @ counts + np.diag(products))] += 1
+    return counts / _SHARES

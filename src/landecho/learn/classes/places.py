@@ -1,0 +1,88 @@
+"""Which samples are so alike by their position that they must be held out together."""
+
+import numpy as np
+
+from landecho.features.samples import Samples
+from landecho.learn.folds import Places, linked
+
+_LEAST_FOR_CROWDING, _CROWDED_KAPPA, _NEIGHBOURS = 20, 0.5, 5
+
+
+def sample_places(samples: Samples, folds: int, block: float | None) -> Places:
+    """Units join into patches where those of a class touch or crowd, and crowded patches into blocks.
+
+    The user's groups replace all that, and so do blocks of a given side, which also cut polygons.
+    """
+    places, noun, classes = samples.units, samples.noun, samples.classes
+    positions = None if samples.xy is None else (samples.xy - samples.xy.min(axis=0)) * samples.metres
+    if block is not None and positions is not None:
+        places, noun = _blocks(positions, block), f"block of {block:g} m"
+    if samples.groups is not None:
+        named = np.flatnonzero(samples.groups != "")
+        _, first, group_of = np.unique(samples.groups[named], return_index=True, return_inverse=True)
+        return Places(linked(places, named, named[first][group_of]), f"group ({samples.group_column})")
+    if positions is None or block is not None:
+        return Places(places, noun)
+
+    patches = linked(places, *_touching(positions, classes, samples.reach))
+    if patches.max() + 1 < len(np.unique(places)):
+        noun = "connected patch" if noun == "pixel" else f"{noun}, with those of its class that it touches,"
+    first = np.unique(patches, return_index=True)[1]
+    crowd = _crowd(_centres(positions, patches), classes[first])
+    patches = patches if crowd is None else linked(patches, first[crowd[0]], first[crowd[1]])
+    sprawling = _sprawling(positions, patches, places, classes)[patches]
+    if crowd is None and not sprawling.any():
+        return Places(patches, noun)
+    pieces = np.unique(np.where(sprawling, patches.max() + 1 + places, patches), return_inverse=True)[1]
+    centres, side = _centres(positions, pieces), np.ptp(positions, axis=0).max() / 3.999
+    wanted = min(4 * folds, 0.75 * len(np.unique(centres, axis=0)))
+    while _blocks(centres, side).max() + 1 < wanted:
+        side /= 1.25
+    cause = "samples of one class crowd together" if crowd is not None else "a class is mostly one sprawling patch"
+    return Places(_blocks(centres, side)[pieces], f"spatial block of {float(f'{side:.2g}'):,g} m (as {cause})")
+
+
+def _touching(positions: np.ndarray, classes: np.ndarray, reach: np.ndarray | None) -> np.ndarray:
+    """Pairs of samples of one class within its reach."""
+    from scipy.spatial import KDTree
+
+    pairs = [np.empty((0, 2), int)]
+    for code in np.unique(classes):
+        members = np.flatnonzero(classes == code)
+        spots, first, spot_of = np.unique(positions[members] @ [1, 1j], return_index=True, return_inverse=True)
+        pairs.append(members[np.column_stack([np.arange(len(members)), first[spot_of]])])
+        if reach is not None:
+            tree = KDTree(np.column_stack([spots.real, spots.imag]))
+            pairs.append(members[first[tree.query_pairs(reach[code], output_type="ndarray")]])
+    return np.concatenate(pairs).T
+
+
+def _crowd(centres: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """Near patches of one class, if position alone tells the class so well that a model could live off that."""
+    from scipy.spatial import KDTree
+
+    if len(centres) < _LEAST_FOR_CROWDING:
+        return None
+    near = KDTree(centres).query(centres, _NEIGHBOURS + 1)[1][:, 1:]
+    alike, chance = classes[near] == classes[:, None], np.square(np.bincount(classes) / len(classes)).sum()
+    if alike[:, 0].mean() - chance <= _CROWDED_KAPPA * (1 - chance):
+        return None
+    return np.nonzero(alike)[0], near[alike]
+
+
+def _sprawling(positions: np.ndarray, patches: np.ndarray, units: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Patches of several units that hold most of their class and span half the area, as a background does."""
+    first, sizes = np.unique(patches, return_index=True, return_counts=True)[1:]
+    sprawling = sizes > np.bincount(classes)[classes[first]] / 2
+    for patch in np.flatnonzero(sprawling):
+        span = np.hypot(*np.ptp(positions[patches == patch], axis=0))
+        sprawling[patch] = span > np.hypot(*np.ptp(positions, axis=0)) / 2 and np.ptp(units[patches == patch]) > 0
+    return sprawling
+
+
+def _centres(positions: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.bincount(numbers, along) / np.bincount(numbers) for along in positions.T])
+
+
+def _blocks(positions: np.ndarray, side: float) -> np.ndarray:
+    return np.unique(positions // (side or 1) @ [1, 1j], return_inverse=True)[1]
