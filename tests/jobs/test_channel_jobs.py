@@ -141,6 +141,15 @@ def test_wrong_options_are_explained(points, options, message, tmp_path):
         landecho.normalize(points, output=tmp_path / "out", **options)
 
 
+def test_an_inventory_model_remembers_its_channels(simulated, tmp_path):
+    plots = {"plots": simulated / "plots.csv", "radius": 9.03, "target": "height", "max_predictors": 1}
+    result = landecho.inventory(simulated / "tiles", **plots, set="surface", channels="user_data", output=tmp_path)
+    assert result.model.recipe.channels == ("c1", "c2", "c3")
+    assert result.summary["targets"]["height"]["r2"] > 0.9
+    again = landecho.predict(tmp_path / "model.landecho", simulated / "tiles")
+    pd.testing.assert_frame_equal(again.to_frame(), result.map.to_frame())
+
+
 @dataclass(frozen=True)
 class Sides:
     extra = (ExtraField("side", "u1", "1 is west and 2 east"),)

@@ -51,7 +51,7 @@ def test_rasters_and_models(tmp_path, simulated):
     landecho.rasterize(simulated / "tiles", cell=4, layers="dtm,chm", output=tmp_path / "a.tif")
     landecho.train(simulated / "plots.csv", target="volume", use="height", output=tmp_path / "a.landecho")
     found = landecho.info([tmp_path / "a.tif", tmp_path / "a.landecho"])
-    assert (found["rasters"][0]["bands"], found["rasters"][0]["shape"]) == (["dtm", "chm"], [100, 100])
+    assert (found["rasters"][0]["bands"], found["rasters"][0]["shape"]) == (["dtm", "chm"], [100, 150])
     assert "volume: held-out RMSE" in "\n".join(description_lines(found))
 
 

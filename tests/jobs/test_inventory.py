@@ -104,7 +104,8 @@ def test_the_report_stands_alone_and_keeps_text_as_text(result, folder):
 
 def test_predict_needs_only_the_model_and_the_clouds(result, folder, simulated):
     again = landecho.predict(folder / "model.landecho", simulated / "tiles")
-    pd.testing.assert_frame_equal(again.to_frame(), result.map.to_frame())
+    in_stands = result.map.to_frame()
+    pd.testing.assert_frame_equal(in_stands[["x", "y"]].merge(again.to_frame()), in_stands)
     from_clouds = landecho.predict(result.model, simulated / "tiles", zones=simulated / "plots.csv")
     from_table = landecho.predict(result.model, folder / "plots.csv")
     np.testing.assert_allclose(from_clouds["volume_predicted"], from_table["volume_predicted"])

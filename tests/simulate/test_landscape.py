@@ -44,8 +44,9 @@ def test_beams_point_forward_at_their_angles(points):
 
 
 def test_water_is_level_and_roofs_hide_the_ground(land, points):
-    water = points[points["cover"] == "water"]
-    assert len(water) and (water["classification"] == 9).all()
+    water = points[points["classification"] == 9]
+    assert set(water["cover"]) == {"water"}
+    assert len(water) == pytest.approx((points["cover"] == "water").sum(), rel=0.002)  # stalks lean over the shore
     assert water.groupby("patch")["z"].std().max() < 0.03
     assert land.buildings
     for building in land.buildings.values():

@@ -31,14 +31,14 @@ COMMANDS = {
     "ground": Command(
         ("clouds",),
         ("output",),
-        ("denoise", *CRS, *RUNNING),
+        ("channels", "denoise", *CRS, *RUNNING),
         "Write clouds with the ground in class 2.",
         "tiles -o classified",
     ),
     "denoise": Command(
         ("clouds",),
         ("output",),
-        (*CRS, *RUNNING),
+        ("channels", *CRS, *RUNNING),
         "Write clouds with isolated points in class 7 or 18.",
         "tiles -o clean",
     ),

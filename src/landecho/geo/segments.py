@@ -36,13 +36,8 @@ class Segments:
         keys = {key for w, s, e, n in spans for key in product(range(w, e + 1), range(s, n + 1))}
         blocks, found = {}, [(np.empty(0, np.int64), np.empty((0, 4), np.int64), np.empty((0, 3), np.int64))]
         for key in sorted(keys):
-            cells, window = grid.in_block(key), _window(grid, read, key)
-            cells, window = cells[window > 0], window[window > 0]
-            if len(cells):
-                places = np.column_stack(Grid.columns_and_rows(cells))
-                # A cell on the edge between blocks is counted in the one that holds its corner.
-                own = (grid.boxes(cells)[:, :2] // BLOCK == key).all(axis=1)[:, None]
-                found.append(_by_id(window, np.hstack([places, places]), np.hstack([own, places * own])))
+            if len((runs := _runs(grid, key, _window(grid, read, key)))[0]):
+                found.append(_by_id(*runs))
                 blocks[key] = found[-1][0]
         return cls(grid, read, *_by_id(*map(np.concatenate, zip(*found, strict=True))), blocks)
 
@@ -92,8 +87,31 @@ def _by_id(ids: np.ndarray, corners: np.ndarray, sums: np.ndarray) -> tuple[np.n
     return ids[order[starts]], np.hstack([low, high]), np.add.reduceat(sums.take(order, axis=0), starts)
 
 
-def _cut(ids: np.ndarray, first_column: int, first_row: int, column: int, row: int, across: int, up: int) -> np.ndarray:
-    window, left, below = np.zeros((up, across), ids.dtype), column - first_column, row - first_row
-    part = ids[max(below, 0) : max(below + up, 0), max(left, 0) : max(left + across, 0)]
-    window[max(-below, 0) :, max(-left, 0) :][: len(part), : part.shape[1]] = part
+def _runs(grid: Grid, key: BlockKey, window: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The id, corners and sums of each stretch of one segment along a row of a block."""
+    columns, rows = grid.across_block(key[0]), grid.across_block(key[1])
+    # A cell on the edge between blocks is counted in the one that holds its corner, so the first stands alone.
+    first_is_own = grid.boxes(Grid.ids(columns[:1], rows[:1]))[0, :2] // BLOCK == key
+    begins = np.ones((len(rows), len(columns)), bool)
+    begins[:, 2:] = np.diff(window.reshape(begins.shape))[:, 1:] != 0
+    starts = np.flatnonzero(begins)
+    lengths, (row, column) = np.diff(starts, append=len(window)), np.divmod(starts, len(columns))
+    cells = lengths * ((column > 0) | first_is_own[0]) * ((row > 0) | first_is_own[1])
+    west, east, row, used = columns[column], columns[column + lengths - 1], rows[row], window[starts] > 0
+    sums = np.column_stack([cells, cells * (west + east) // 2, cells * row])
+    return window[starts][used], np.column_stack([west, row, east, row])[used], sums[used]
+
+
+def padded_window(
+    cut: Callable[[slice, slice], np.ndarray], shape: tuple[int, ...], column: int, row: int, across: int, up: int
+) -> np.ndarray:
+    """A window that may reach beyond a raster, with 0 there. `cut` gets only rows and columns within its `shape`."""
+    window = np.zeros((up, across), np.int64)
+    south, north, west, east = max(row, 0), min(row + up, shape[0]), max(column, 0), min(column + across, shape[1])
+    if south < north and west < east:
+        window[south - row : north - row, west - column : east - column] = cut(slice(south, north), slice(west, east))
     return window
+
+
+def _cut(ids: np.ndarray, first_column: int, first_row: int, column: int, row: int, across: int, up: int) -> np.ndarray:
+    return padded_window(lambda *part: ids[part], ids.shape, column - first_column, row - first_row, across, up)

@@ -1,5 +1,7 @@
 """What pulses meet in a made-up landscape: foliage, buildings, the ground and water."""
 
+from itertools import chain
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -47,7 +49,7 @@ def _crown_hits(land: Landscape, pulses: Pulses, band: int, random: np.random.Ge
     shadows = stems[swept] + spots.data[nearest] - np.column_stack(pulses.at(nearest, middles[swept]))
     near = spots.query_ball_point(shadows, 1.2 * trees["crown_radius"][swept], return_sorted=True)
     tree = np.repeat(swept, [len(found) for found in near])
-    pulse = np.fromiter((index for found in near for index in found), int, len(tree))
+    pulse = np.fromiter(chain.from_iterable(near), int, len(tree))
 
     # A slanted beam meets the crown where it is at that height, so find the two together.
     entry, length, taper = middles[tree], trees["crown_length"][tree], trees["taper"][tree]
