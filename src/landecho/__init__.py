@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from landecho.jobs.denoise import denoise
     from landecho.jobs.ground import ground
     from landecho.jobs.info import info
-    from landecho.jobs.inventory import Inventory, inventory
+    from landecho.jobs.inventory import inventory
+    from landecho.jobs.inventory_results import Inventory
     from landecho.jobs.majority import majority
     from landecho.jobs.metrics import metrics
     from landecho.jobs.normalize import normalize
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from landecho.jobs.recode import recode
     from landecho.jobs.segment import segment
     from landecho.jobs.sieve import sieve
+    from landecho.jobs.tally import tally
     from landecho.jobs.texture import texture
     from landecho.jobs.thin import thin
     from landecho.jobs.train import train
@@ -51,6 +53,7 @@ __all__ = [
     "recode",
     "segment",
     "sieve",
+    "tally",
     "texture",
     "thin",
     "train",
@@ -60,7 +63,7 @@ __all__ = [
 # Names load on first use, so that each command imports only what it needs. The rest are jobs, named as their modules.
 _MODULES = {
     "Image": "formats.images",
-    "Inventory": "jobs.inventory",
+    "Inventory": "jobs.inventory_results",
     "LandechoError": "errors",
     "Model": "model.model",
     "Raster": "formats.rasters",

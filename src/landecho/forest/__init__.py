@@ -1,1 +1,1 @@
-"""Stand estimates from a map of cells."""
+"""Field sheets, plot designs, the need for tending, and estimates for stands."""

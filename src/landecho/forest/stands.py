@@ -1,83 +1,94 @@
 """Stand estimates: cells averaged by the area that they have inside each stand, with standard errors."""
 
-from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
-import shapely
 
 from landecho.features.measure import COVERED
-from landecho.geo.lattice import TICKS
-from landecho.geo.overlap import Overlaps
-from landecho.geo.rows import Columns, Rows
-from landecho.learn.quantities import Training, Validated
+from landecho.geo.rows import Columns
+from landecho.model.estimate import predicted_by
 from landecho.model.model import EXTRAPOLATED, matrix
+from landecho.model.quantity_model import QuantityModel, is_bare
+from landecho.model.tending_rule import NEED, OUTGROWN, TendingRule
 
-_STAND_WIDTH = 200 * TICKS
+BORDERS = ("area", "inner")
+AREA, ADVICE, TENDING_SHARE = "area_ha", "advice", "tending_share"
 _INNER_POWER = 12  # a cell that is nine tenths inside counts as a quarter of a whole one
-_ASSUMED_CORRELATION, _ASSUMPTION_WEIGHT = 0.5, 10
 
 
-def residual_correlation(validated: Validated, centres: np.ndarray) -> float:
-    """How much of a cell's error the rest of its stand shares, from the held-out errors of plots near each other.
+@dataclass(frozen=True)
+class Pieces:
+    """The parts that stands have of mapped cells, each with the features that the model's equations use."""
 
-    Few such plots would make a stand look surer than it is, so the estimate starts from 0.5, as if from ten plots.
-    """
-    slope = validated.fit.equation.slope(validated.held_out)
-    errors = (validated.held_out - validated.observed) / np.maximum(slope, 0.1 * slope.mean() + 1e-300)
-    points = shapely.points(centres[validated.rows])
-    first, second = shapely.STRtree(points).query(points, predicate="dwithin", distance=_STAND_WIDTH)
-    first, second = first[first != second], second[first != second]
-    if len(first) == 0 or not errors[first].any():
-        return _ASSUMED_CORRELATION
-    measured = np.clip(errors[first] @ errors[second] / (errors[first] @ errors[first]), 0, 1)
-    weight = min(len(first) / 2, len(np.unique(first)))
-    return float((weight * measured + _ASSUMPTION_WEIGHT * _ASSUMED_CORRELATION) / (weight + _ASSUMPTION_WEIGHT))
+    stands: np.ndarray
+    areas: np.ndarray  # square metres
+    features: Columns
+    predictions: Columns
+
+    def weights(self, model: QuantityModel, name: str) -> np.ndarray:
+        """How much a square metre counts for a target. Gaps count for next to nothing in a height or diameter."""
+        rules, rows = model.targets[name].rules, np.arange(len(self.areas))
+        if rules.weight:
+            return np.maximum(self.predictions[rules.weight], 1e-12)
+        return np.where(is_bare(self.features, rows) & rules.of_trees, 1e-12, 1.0)
 
 
 def stand_estimates(
-    areas: np.ndarray,
-    overlaps: Overlaps,
-    cell: float,
-    features: Rows,
-    predictions: Columns,
-    training: Training,
-    correlations: Mapping[str, float],
+    areas: np.ndarray, pieces: Pieces, cell: float, model: QuantityModel, attributes: Columns, borders: str = "area"
 ) -> Columns:
-    """`areas` are the stands' in square metres. `predictions` are those of the cells in `features`."""
-    position = np.minimum(np.searchsorted(features.ids, overlaps.cells), len(features.ids) - 1)
-    mapped = features.ids[position] == overlaps.cells
-    cells, stands, inside = position[mapped], overlaps.polygons[mapped], overlaps.areas[mapped]
+    """`areas` are the stands' in square metres, and `attributes` their covariates."""
 
     def total(values: np.ndarray) -> np.ndarray:
-        return np.bincount(stands, values, len(areas))
+        return np.bincount(pieces.stands, values, len(areas))
 
-    mapped_area = total(inside)
-    weights, unmapped = inside / mapped_area[stands], np.where(mapped_area > 0, 0, np.nan)
-    inner = (inside / cell**2) ** _INNER_POWER
-    inner /= total(inner)[stands]
-    columns = {}
-    for name, validated in training.targets.items():
-        equation, predicted = validated.fit.equation, predictions[name][cells]
-        slope = equation.slope(predicted)
-        design = equation.design(matrix(features.columns, equation.predictors, cells))
+    def shares(values: np.ndarray) -> np.ndarray:
+        return values / np.maximum(total(values), 1e-300)[pieces.stands]
+
+    unmapped, rows = np.where(total(pieces.areas) > 0, 0, np.nan), np.arange(len(pieces.areas))
+    inner = (pieces.areas / cell**2) ** _INNER_POWER
+    counted, columns = inner if borders == "inner" else pieces.areas, {}
+    for name, target in model.targets.items():
+        predicted, worth = pieces.predictions[name], pieces.weights(model, name)
+        weights, equation, errors = shares(counted * worth), target.equation, model.errors[name]
+        mean = total(weights * predicted)
+        design = equation.design(matrix(pieces.features, equation.predictors, rows))
+        slope = equation.slope(np.abs(predicted))
         gradient = np.column_stack([total(weights * slope * column) for column in design.T])
         from_coefficients = np.einsum("si,ij,sj->s", gradient, equation.covariance, gradient)
-        # A cell's error grows with its prediction as the transformation implies. Its size is the held-out one.
-        errors = validated.held_out - validated.observed
-        noise = weights * slope * np.sqrt((errors**2).sum() / (equation.slope(validated.held_out) ** 2).sum())
-        from_residuals = correlations[name] * total(noise) ** 2 + (1 - correlations[name]) * total(noise**2)
-        mean = total(weights * predicted)
+        noise = weights * errors.deviation(predicted)
+        from_residuals = errors.correlation * total(noise) ** 2 + (1 - errors.correlation) * total(noise**2)
         # A cell on the border holds trees of the next stand. The cells well inside show how far that pulls the mean.
-        from_borders = (mean - total(inner * predicted)) ** 2
+        from_borders = (mean - total(shares(inner * worth) * predicted)) ** 2
+        # Where two models that both fit the plots disagree, the plots do not say which is right.
+        plain = target.limited(predicted_by(equation, pieces.features, rows), pieces.features, rows)
+        from_form = (mean - total(weights * plain)) ** 2 / 4
         columns[name] = mean + unmapped
-        columns[f"{name}_se"] = np.sqrt(from_coefficients + from_residuals + from_borders) + unmapped
-        if training.model.targets[name].per_hectare:
+        columns[f"{name}_se"] = np.sqrt(from_coefficients + from_residuals + from_borders + from_form) + unmapped
+        if target.rules.per_hectare:
             columns[f"{name}_total"] = columns[name] * areas / 10_000
 
-    def share(part: np.ndarray) -> np.ndarray:
+    def share_of_stand(part: np.ndarray) -> np.ndarray:
         return np.round(np.minimum(total(part) / np.maximum(areas, 1e-9), 1), 6)
 
     # Where a stand and the survey end in the same cell, the cell's covered part is the stand's.
-    scanned = np.minimum(inside, features.columns[COVERED][cells] * cell**2)
-    marked = scanned * predictions[EXTRAPOLATED][cells]
-    return columns | {"area_ha": areas / 10_000, COVERED: share(scanned), EXTRAPOLATED: share(marked)}
+    scanned = np.minimum(pieces.areas, pieces.features[COVERED] * cell**2)
+    marked = scanned * pieces.predictions[EXTRAPOLATED]
+    columns |= {AREA: areas / 10_000, COVERED: share_of_stand(scanned), EXTRAPOLATED: share_of_stand(marked)}
+    if rule := model.tending:
+        need, no_need, outgrown = (
+            np.round(total(shares(counted) * (pieces.predictions[band] == value)), 6) + unmapped
+            for band, value in ((NEED, 1), (NEED, 0), (OUTGROWN, 1))
+        )
+        known = columns[COVERED] - columns[EXTRAPOLATED]
+        site = attributes[rule.site] if rule.site else np.zeros(len(areas))
+        columns |= {TENDING_SHARE: need, OUTGROWN: outgrown, ADVICE: advice(rule, need, no_need, known, site)}
+    return columns
+
+
+def advice(rule: TendingRule, need: np.ndarray, no_need: np.ndarray, known: np.ndarray, site: np.ndarray) -> np.ndarray:
+    """From shares of each stand's area. `known` is that which is scanned and like the plots."""
+    trusted = known >= 0.5
+    if rule.visit_above is not None:
+        trusted &= site <= rule.visit_above
+    verdicts = [trusted & (share >= rule.agreement) for share in (need, no_need)]
+    return np.select(verdicts, ["tend", "leave"], "visit").astype(object)

@@ -16,10 +16,12 @@ from landecho.formats.paths import split_layer
 from landecho.formats.sheets import FORMULA_STARTS, SPREADSHEET_SUFFIXES, read_spreadsheet, read_text_table
 from landecho.formats.survey import Note
 from landecho.formats.table import Table, unused_name
+from landecho.formats.workbooks import write_workbook
 
+SUBPLOTS = "subplots"  # a layer that only accompanies that of the plots
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".dat")
 VECTOR_SUFFIXES = (".gpkg", ".geojson")
-TABLE_SUFFIXES = (".csv", ".parquet", *VECTOR_SUFFIXES)
+TABLE_SUFFIXES = (".csv", ".xlsx", ".parquet", *VECTOR_SUFFIXES)
 
 
 def read_table(source: Any, *, encoding: str | None, note: Note) -> Table:
@@ -64,7 +66,7 @@ def _read_vector(path: Path, layer: str | None, encoding: str | None) -> pd.Data
     import pyogrio
 
     layers = dict(pyogrio.list_layers(path).tolist())
-    spatial = [name for name, kind in layers.items() if kind] or list(layers)
+    spatial = [name for name, kind in layers.items() if kind and name != SUBPLOTS] or list(layers)
     if layer is not None and layer not in layers:
         raise LandechoError(f"{path} has no layer {layer!r}. {choices(layer, layers)}")
     if layer is None and len(spatial) != 1:
@@ -94,12 +96,16 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
     elif suffix in VECTOR_SUFFIXES:
         _write_vector(frame, path)
     elif geometry is None:
-        _write_csv(frame, path)
+        _write_plain(frame, path)
     else:
         shapes, frame = np.asarray(frame[geometry].array), pd.DataFrame(frame.drop(columns=geometry))
         if (shapely.get_type_id(shapes) <= 0).all() and {"x", "y"}.isdisjoint(map(str.lower, frame.columns)):
             frame = frame.assign(x=shapely.bounds(shapes)[:, 0], y=shapely.bounds(shapes)[:, 1])
-        _write_csv(frame, path)
+        _write_plain(frame, path)
+
+
+def _write_plain(frame: pd.DataFrame, path: Path) -> None:
+    (write_workbook if path.suffix.lower() == ".xlsx" else _write_csv)(frame, path)
 
 
 def _write_csv(frame: pd.DataFrame, path: Path) -> None:

@@ -12,7 +12,6 @@ from landecho.formats.stack import Stack
 from landecho.geo.windows import Window
 from landecho.jobs.pixel_scene import spread_over, valid_columns
 from landecho.model.class_model import CONFIDENCE, ClassModel
-from landecho.model.model import EXTRAPOLATED
 from landecho.model.quantity_model import QuantityModel
 
 
@@ -25,7 +24,7 @@ class FloatBands:
     def layout(self) -> Layout:
         if isinstance(self.model, ClassModel):
             return Layout((CONFIDENCE, *self.model.probability_names))
-        return Layout((*self.model.targets, EXTRAPOLATED))
+        return Layout(self.model.bands)
 
     def windows(self, run: Run) -> Iterator[tuple[Window, np.ndarray]]:
         size = 16 * (len(self.layout.names) + len(self.stack.names))

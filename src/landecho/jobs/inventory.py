@@ -1,56 +1,30 @@
 """The area-based forest inventory: from clouds and field plots to a map, a stand table and a report."""
 
-import json
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from landecho.cloud.custom_metrics import Custom, named_functions
+from landecho.cloud.custom_metrics import Custom
 from landecho.engine.run import Run
-from landecho.errors import counted, listing
-from landecho.features.measure import COVERED
-from landecho.features.options import Names
-from landecho.features.recipe import Recipe
-from landecho.features.source import WHOLE, Source
-from landecho.forest.stands import residual_correlation, stand_estimates
+from landecho.errors import listing
+from landecho.features.options import Names, filled, names_in, one_of
+from landecho.forest.area_means import assisted_mean
+from landecho.forest.stands import ADVICE, AREA, BORDERS
 from landecho.formats.channels import ChannelsOption
-from landecho.formats.outputs import Output
 from landecho.formats.paths import PathLike
-from landecho.formats.rasters import Raster
-from landecho.formats.tables import write_table
-from landecho.formats.zone_tables import PlacedZones
+from landecho.formats.table import Table
 from landecho.geo.grid import Grid
-from landecho.geo.overlap import overlaps
 from landecho.geo.rows import Columns
+from landecho.jobs.cloud_options import CloudOptions
 from landecho.jobs.fitting import Fitting
 from landecho.jobs.inputs import Inputs
-from landecho.jobs.mapping import Mapped, map_cells
+from landecho.jobs.inventory_results import OPTIONAL_FILES, Inventory, inventory_folder, write_inventory
+from landecho.jobs.mapping import Mapped, map_cells, require_no_attributes
+from landecho.jobs.plots_in_stands import centres_on, stand_of, with_stand_columns
 from landecho.jobs.results import Summary, closing
 from landecho.learn.quantities import Training
-from landecho.learn.regression import Regression
-from landecho.model.file import write_model
-from landecho.model.quantity_model import QuantityModel
-
-INVENTORY_FILES = ("plots.csv", "map.tif", "stands.gpkg", "model.landecho", "report.html", "summary.json")
-
-
-@dataclass(frozen=True, repr=False)
-class Inventory:
-    """What the output folder holds, as objects. `stands` is None when none were given."""
-
-    summary: Summary
-    model: QuantityModel
-    plots: pd.DataFrame
-    map: Raster
-    stands: pd.DataFrame | None
-
-    def __repr__(self) -> str:
-        stands = "" if self.stands is None else f"\n{counted(len(self.stands), 'stand')}"
-        return f"{self.model!r}\n{self.summary['validation']}\n{self.map!r}{stands}"
 
 
 def inventory(
@@ -66,12 +40,32 @@ def inventory(
     cell: float | None = None,
     group: str | None = None,
     per_hectare: Names | None = None,
-    method: str = "regression",
+    method: str = "auto",
     use: Names | None = None,
     skip: Names | None = None,
     max_predictors: int = 3,
     criterion: str = "bic",
     transform: str = "auto",
+    search: str = "auto",
+    test_plots: Any = None,
+    covariates: Names | None = None,
+    strata: str | None = None,
+    cap: Any = None,
+    parts: Any = None,
+    weight: Any = None,
+    probability_sample: bool = False,
+    tending: str | None = None,
+    tending_model: str = "direct",
+    threshold: float | str = 0.5,
+    uncertain: Any = None,
+    outgrown: float = 7.0,
+    agreement: float = 0.8,
+    visit_above: float | None = None,
+    height_column: str | None = None,
+    stems_column: str | None = None,
+    site_column: str | None = None,
+    borders: str = "area",
+    folds: int | None = None,
     seed: int = 0,
     set: Names | None = "forest,variation",
     channels: ChannelsOption = None,
@@ -98,88 +92,95 @@ def inventory(
     `survey` names the clouds to map where they differ from those under the plots. With `output`, the results and a
     report are also written to that folder.
     """
-    regression = Regression.from_options(method, max_predictors, criterion, transform)
-    fitting = Fitting.from_options(target, group, use, skip, regression, seed, per_hectare)
-    functions = named_functions(custom)
-    recipe = Recipe.from_options(set, functions, floor, ceiling, returns, ground_classes, drop_overlap, denoise)
-    recipe = recipe.with_channels(channels)
+    options = dict(locals())
+    fitting, reading = Fitting.from_options(options), filled(CloudOptions, options)
+    recipe, borders = reading.recipe("forest,variation"), one_of(borders, BORDERS, "--borders")
     with Run(workers=workers, memory=memory, quiet=quiet) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
-        plot_table, stand_table = inputs.table(plots), None if stands is None else inputs.table(stands)
-        under_plots = inputs.source(inputs.survey(clouds, plot_table), recipe, functions, dtm, normalized)
-        to_map = under_plots
+        plot_table = inputs.table(plots)
+        test_table, stand_table = (None if each is None else inputs.table(each) for each in (test_plots, stands))
+        under_plots = to_map = reading.source(clouds, recipe, inputs, plot_table)
         if survey is not None:
             to_be_mapped = inputs.survey(survey, stand_table, under_plots.survey.crs)
-            to_map = inputs.source(to_be_mapped, under_plots.recipe, functions, dtm, normalized)
-        plot_zones = inputs.zones(plot_table, under_plots.survey, radius, x, y)
-        stand_zones = None if stand_table is None else inputs.stands(stand_table, to_map.survey)
-        folder = None if output is None else run.stage(_output(Path(output), stands is not None, overwrite, inputs))
+            to_map = inputs.source(to_be_mapped, under_plots.recipe, under_plots.functions, dtm, normalized)
+        sets = [inputs.zones(each, under_plots.survey, radius, x, y) for each in (plot_table, test_table) if each]
+        stand_zones = inputs.stands(stand_table, to_map.survey) if stand_table else None
+        centres = [centres_on(each, under_plots.survey, to_map.survey) for each in sets]
+        homes = [stand_of(each, stand_zones) for each in centres]
+        site = fitting.tending.site_in(stand_table) if stand_table else site_column
+        if stand_zones:
+            wanted = [*names_in(covariates), *filter(None, (strata, site))]
+            sets = [with_stand_columns(*each, stand_zones, wanted, run.note) for each in zip(sets, homes, strict=True)]
+        study = fitting.study(sets[0].table, site if site_column or (site and sets[0].table.find(site)) else None, run)
+        if stand_table:
+            study.attributes.read(stand_table)
+        else:
+            require_no_attributes(study.attributes.columns)
+        given = [name for name in OPTIONAL_FILES if options[name] is not None]
+        folder = None if output is None else run.stage(inventory_folder(Path(output), given, overwrite, inputs.paths))
 
-        training, features = fitting.on_clouds(under_plots, plot_zones, cell)
-        for name, validated in training.targets.items():
-            features[f"{name}_predicted"] = np.full(len(plot_table), np.nan)
-            features[f"{name}_predicted"][validated.rows] = validated.held_out
-        centres = plot_zones.shapes.centres(np.arange(len(plot_table)))
-        correlations = {name: residual_correlation(each, centres) for name, each in training.targets.items()}
-        mapped, estimates = _map(to_map, training, stand_zones, correlations)
-        plot_frame = plot_table.extended(features, run.note)
-        stand_frame = stand_zones.spatial_table.extended(estimates, run.note) if stand_zones else None
+        outcome, features = fitting.on_clouds(study, under_plots, sets, cell, homes[0])
+        training = outcome.training
+        mapped = map_cells(to_map, training.model, stand_zones, borders)
+        tested = {f"{name}_predicted": values for name, values in training.tested.items()}
+        plot_frame = sets[0].table.extended(features[0] | outcome.held_out, run.note)
+        test_frame = sets[1].table.extended(features[1] | tested, run.note) if test_table else None
+        stand_frame = stand_zones.spatial_table.extended(mapped.stands, run.note) if stand_zones else None
 
-        facts = {
-            "cell": mapped.raster.cell,
-            "crs": to_map.facts["crs"],
-            "stands": stand_zones and len(stand_zones.table),
-        }
-        summary = training.model.summary | facts | mapped.facts | {"within_stand_correlation": correlations}
+        summary = _summary(training, mapped, stand_table) | {"crs": to_map.facts["crs"]}
+        if probability_sample:
+            summary["area_means"] = _area_means(training, mapped, centres[0], homes[0] if stand_zones else None)
         summary |= closing(run) | {"report": run.output and str(run.output / "report.html")}
-        result = Inventory(summary, replace(training.model, summary=summary), plot_frame, mapped.raster, stand_frame)
+        model = replace(training.model, summary=summary)
+        result = Inventory(summary, model, plot_frame, mapped.raster, stand_frame, test_frame)
         if folder:
             from landecho.report.inventory import inventory_page
 
+            tables = {"Plots": plot_table, "Test plots": test_table, "Stands": stand_table}
             settings = {
                 "Clouds under the plots": listing(path.name for path in under_plots.survey.paths),
                 "Clouds mapped": listing(path.name for path in to_map.survey.paths),
-                "Plots": Path(plot_table.name).name,
-                "Stands": stand_table and Path(stand_table.name).name,
+                **{title: Path(table.name).name for title, table in tables.items() if table},
                 "Heights": "Z as given" if normalized else Path(dtm).name if dtm else "TIN of the ground points",
+                "Covariates": ", ".join(study.covariates),
+                "Strata": study.strata,
+                "Border cells": stand_table and {"area": "count by area", "inner": "count little"}[borders],
             }
-            page = inventory_page(summary, training, fitting.method, mapped.raster, stand_zones, estimates, settings)
-            _write(result, page, folder)
+            content = summary, training, outcome.tended, fitting.method, mapped.raster, stand_zones, mapped.stands
+            write_inventory(result, inventory_page(*content, settings), folder)
         return result
 
 
-def _output(folder: Path, with_stands: bool, overwrite: bool, inputs: Inputs) -> Output:
-    """A stands.gpkg that neither this run nor the last one wrote is the user's."""
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        with_stands = with_stands or bool(json.loads((folder / "summary.json").read_bytes())["stands"])
-    names = [name for name in INVENTORY_FILES if with_stands or name != "stands.gpkg"]
-    return Output.folder(folder, names, overwrite=overwrite, inputs=inputs.paths)
+def _summary(training: Training, mapped: Mapped, stands: Table | None) -> Summary:
+    summary = training.model.summary | mapped.facts
+    if ADVICE in mapped.stands:
+        summary["tending"] = summary["tending"] | _advice_counts(mapped.stands)
+    return summary | {
+        "cell": mapped.raster.cell,
+        "stands": stands and len(stands),
+        "test_plots": training.test and len(training.test.table),
+        "within_stand_correlation": {name: errors.correlation for name, errors in training.model.errors.items()},
+    }
 
 
-def _map(
-    source: Source, training: Training, stands: PlacedZones | None, correlations: dict[str, float]
-) -> tuple[Mapped, Columns]:
-    assert training.model.recipe and training.model.recipe.cell
-    grid = Grid(training.model.recipe.cell)
-    if stands is None:
-        return map_cells(source, training.model, grid), {}
-    shared = overlaps(stands.shapes.geometries, grid)
-    mapped = map_cells(source, training.model, grid, np.unique(shared.cells))
-    areas = np.nan_to_num(stands.shapes.areas(np.arange(len(stands.table))))
-    estimates = stand_estimates(areas, shared, grid.cell, mapped.features, mapped.predictions, training, correlations)
-    if len(partial := np.flatnonzero((estimates[COVERED] < WHOLE) & stands.has_geometry)):
-        source.run.note(
-            f"The scan misses part of {counted(len(partial), 'stand')}: {listing(stands.table.labels(partial))}. "
-            f"Their values hold for the share in `{COVERED}`."
-        )
-    return mapped, estimates
+def _advice_counts(stands: Columns) -> Summary:
+    given = {advice: stands[ADVICE] == advice for advice in ("tend", "leave", "visit")}
+    return {
+        "advice": {advice: int(chosen.sum()) for advice, chosen in given.items()},
+        "advice_area_ha": {advice: float(stands[AREA][chosen].sum()) for advice, chosen in given.items()},
+        "visits_saved": float(1 - given["visit"].mean()),
+    }
 
 
-def _write(result: Inventory, page: str, folder: Path) -> None:
-    write_table(result.plots, folder / "plots.csv")
-    result.map.write(folder / "map.tif")
-    if result.stands is not None:
-        write_table(result.stands, folder / "stands.gpkg")
-    write_model(result.model, folder / "model.landecho")
-    (folder / "report.html").write_text(page, "utf-8")
-    (folder / "summary.json").write_text(json.dumps(result.summary, indent=2, allow_nan=False) + "\n", "utf-8")
+def _area_means(training: Training, mapped: Mapped, centres: np.ndarray, homes: np.ndarray | None) -> Summary:
+    """Only the plots in the mapped area are a sample of it."""
+    grid, pieces, means = Grid(mapped.raster.cell), mapped.pieces, {}
+    cells = grid.ids(*np.floor(np.nan_to_num(centres) / grid.step).astype(np.int64).T)
+    inside = np.flatnonzero(np.isin(cells, mapped.cells.ids) & (True if homes is None else homes >= 0))
+    hectares = float(pieces.areas.sum()) / 10_000
+    for name, target in training.model.targets.items():
+        weights = pieces.areas * pieces.weights(training.model, name)
+        means[name] = assisted_mean(training, name, inside, float(np.average(pieces.predictions[name], weights=weights)))
+        if target.rules.per_hectare:
+            means[name] |= {"total": means[name]["mean"] * hectares, "total_se": means[name]["se"] * hectares}
+    return {name: each | {AREA: hectares} for name, each in means.items()}

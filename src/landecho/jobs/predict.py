@@ -29,6 +29,8 @@ def predict(
     source: Any,
     *,
     zones: Any = None,
+    stands: Any = None,
+    borders: str = "area",
     radius: float | str | None = None,
     x: str | None = None,
     y: str | None = None,
@@ -65,6 +67,8 @@ def predict(
             raise LandechoError("--probabilities goes with a model of classes. Leave it out.")
         has_features = model.recipe is None or set(model.features) & set(getattr(source, "columns", ()))
         kind = kind_of(source, frame_is_table=bool(has_features))
+        if stands is not None and not (kind == "clouds" and isinstance(model, QuantityModel)):
+            raise LandechoError("--stands goes with clouds and a model of quantities. Leave it out.")
         if kind == "table":
             return _for_rows(model, options, inputs)
         if kind == "clouds" and model.recipe is None:

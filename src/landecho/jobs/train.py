@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 
 _ONLY_FOR: dict[str, dict[str, Any]] = {
     "--label": {"parameters": None, "balance": None, "select": None, "blocks": None, "texture": None, "unit": None},
-    "--target": {"per_hectare": None, "max_predictors": 3, "criterion": "bic", "transform": "auto"},
+    "--target": {"per_hectare": None, "max_predictors": 3, "criterion": "bic", "transform": "auto", "search": "auto"}
+    | dict.fromkeys(("test_plots", "covariates", "strata", "cap", "parts", "weight", "area_weights", "tending"))
+    | {"probability_sample": False},
 }
 
 
@@ -44,13 +46,32 @@ def train(
     balance: bool | None = None,
     select: int | str | None = None,
     ranking: str = "information-gain",
-    folds: int = 5,
+    folds: int | None = None,
     blocks: float | None = None,
     max_samples: int = 50_000,
     per_hectare: Names | None = None,
     max_predictors: int = 3,
     criterion: str = "bic",
     transform: str = "auto",
+    search: str = "auto",
+    test_plots: Any = None,
+    covariates: Names | None = None,
+    strata: str | None = None,
+    cap: Any = None,
+    parts: Any = None,
+    weight: Any = None,
+    probability_sample: bool = False,
+    area_weights: str | None = None,
+    tending: str | None = None,
+    tending_model: str = "direct",
+    threshold: float | str = 0.5,
+    uncertain: Any = None,
+    outgrown: float = 7.0,
+    agreement: float = 0.8,
+    visit_above: float | None = None,
+    height_column: str | None = None,
+    stems_column: str | None = None,
+    site_column: str | None = None,
     unit: str | None = None,
     zones: Any = None,
     cell: float | None = None,
@@ -90,7 +111,7 @@ def train(
     if of_classes == (target is not None):
         raise LandechoError("Give either --label for classes or --target for quantities.")
     other = "--target" if of_classes else "--label"
-    if misplaced := [name for name, usual in _ONLY_FOR[other].items() if options[name] != usual]:
+    if misplaced := [name for name, usual in _ONLY_FOR[other].items() if not _is_usual(options[name], usual)]:
         raise LandechoError(f"--{misplaced[0].replace('_', '-')} goes with {other}. Leave it out.")
     with Run(workers=workers, memory=memory, quiet=quiet) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
@@ -102,10 +123,15 @@ def train(
         return replace(model, summary=model.summary | closing(run))
 
 
+def _is_usual(value: Any, usual: Any) -> bool:
+    return value is None if usual is None else value == usual
+
+
 def _of_classes(options: dict[str, Any], inputs: Inputs) -> Callable[[], Model]:
     from landecho.jobs.labelled import Labelled
     from landecho.learn.classes.learner import Learner
 
+    options = options | {"folds": 5 if options["folds"] is None else options["folds"]}
     learner, labelled = Learner.from_options(options), Labelled.opened(options, inputs)
     return lambda: labelled.fit(learner).model
 

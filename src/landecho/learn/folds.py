@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-_MOST_SINGLE_FOLDS, _FOLDS = 300, 10
 
 
 class Places(NamedTuple):
@@ -40,13 +39,19 @@ def linked(numbers: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.nda
     return connected_components(links, directed=False)[1][numbers].astype(np.int64)
 
 
-def folds(numbers: np.ndarray, seed: int) -> np.ndarray:
-    """A fold for each plot: one for each place, or ten where there are many."""
+def folds(numbers: np.ndarray, most: int, seed: int) -> np.ndarray:
+    """A fold for each plot: one for each place, or `most` random ones where there are more places."""
     _, place_of = np.unique(numbers, return_inverse=True)
     count = place_of.max() + 1
-    return (
-        place_of if count <= _MOST_SINGLE_FOLDS else (np.random.default_rng(seed).permutation(count) % _FOLDS)[place_of]
-    )
+    return place_of if count <= most else (np.random.default_rng(seed).permutation(count) % most)[place_of]
+
+
+def stratified_halves(numbers: np.ndarray, positive: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Whether each plot is in the first half. Places are paired by their share of `positive`, and each pair parted."""
+    _, place_of = np.unique(numbers, return_inverse=True)
+    shares = np.bincount(place_of, positive) / np.bincount(place_of)
+    rank = np.argsort(np.lexsort([random.random(len(shares)), shares]))
+    return (random.integers(2, size=len(shares))[rank // 2] == rank % 2)[place_of]
 
 
 def describe(places: Places, fold_of: np.ndarray) -> str:
@@ -55,4 +60,4 @@ def describe(places: Places, fold_of: np.ndarray) -> str:
         how = f"Each {places.noun} was held out in turn ({count} folds)"
     else:
         how = f"Each {places.noun} was put in one of {count} random folds, and these were held out in turn"
-    return f"{how}; predictors, transformation and coefficients were chosen again without it each time."
+    return f"{how}; the whole model was chosen and fitted again without it each time."

@@ -1,8 +1,11 @@
 """One least-squares fit, and its diagnostics."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+
+from landecho.accuracy.regression import two_sided_p
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,11 @@ class LeastSquares:
         return float(deviance + parameters * (2 if criterion == "aic" else np.log(count)))
 
     @property
+    def freedom(self) -> int:
+        """The degrees of freedom for tests of the coefficients."""
+        return len(self.response) - len(self.coefficients)
+
+    @property
     def standardised_residuals(self) -> np.ndarray:
         return self.residuals / np.sqrt(self.variance * (1 - self.leverage))
 
@@ -58,15 +66,31 @@ class LeastSquares:
     def cooks_distances(self) -> np.ndarray:
         return self.standardised_residuals**2 * self.leverage / (1 - self.leverage) / len(self.coefficients)
 
-    def statistics(self) -> dict[str, object]:
-        count, spread = len(self.response), float(self.response.var(ddof=1))
+    @property
+    def normal_quantiles(self) -> np.ndarray:
+        """Where the sorted residuals would lie if they were normal."""
+        from scipy.special import ndtri
+
+        return ndtri((np.arange(len(self.response)) + 0.5) / len(self.response))
+
+    def statistics(self) -> dict[str, Any]:
+        count, spread = len(self.response), max(float(self.response.var(ddof=1)), self.variance * 1e-6)
+        errors, standardised = np.sqrt(np.diag(self.covariance)), self.standardised_residuals
         return {
             "coefficients": self.coefficients.tolist(),
-            "standard_errors": np.sqrt(np.diag(self.covariance)).tolist(),
+            "standard_errors": errors.tolist(),
+            "p_values": two_sided_p(self.coefficients / errors, self.freedom).tolist(),
             "vif": (np.diag(self.unscaled_covariance) * self.design.var(axis=0) * count)[1:].tolist(),
             "r2": 1 - self._squares / (count - 1) / spread,
             "adjusted_r2": 1 - self.variance / spread,
             "aic": self.information("aic"),
             "bic": self.information("bic"),
             "largest_cooks_distance": float(self.cooks_distances.max()),
+            "qq_correlation": _correlation(self.normal_quantiles, np.sort(standardised)),
+            "spread_trend": _correlation(self.fitted, np.sqrt(np.abs(standardised))),
         }
+
+
+def _correlation(one: np.ndarray, other: np.ndarray) -> float:
+    varies = all(np.ptp(values) > 1e-9 * np.abs(values).max() for values in (one, other))
+    return float(np.corrcoef(one, other)[0, 1]) if varies else 0.0

@@ -1,127 +1,90 @@
 """Fitting and validating a model of one or more quantities."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from landecho.accuracy.regression import regression_errors
 from landecho.engine.progress import Messages
-from landecho.errors import LandechoError, counted, listing
-from landecho.features.recipe import Recipe
-from landecho.formats.table import Table
+from landecho.errors import LandechoError, listing
 from landecho.geo.rows import Columns
-from landecho.learn.folds import Places, describe, folds
-from landecho.learn.regression import Fit, Regression
+from landecho.learn.error_sizes import error_size
+from landecho.learn.plots import FEWEST_PLOTS, Plots, require_enough
+from landecho.learn.scores import plot_scores, target_scores
+from landecho.learn.targets import FEWEST_IN_STRATUM, Fitted, Targets, predict
 from landecho.model.domain import Domain
 from landecho.model.model import matrix
-from landecho.model.quantity_model import Predictor, QuantityModel
-
-FEWEST_PLOTS = 5
-_FEWEST_IN_FOLD = 3
-
-
-class Plots(NamedTuple):
-    table: Table
-    observed: Columns
-    candidates: Columns
-    anchors: Columns  # features that tell whether a zone is like the plots, even if no equation uses them
-    usable: np.ndarray
-    places: Places
-    per_hectare: list[str]
-
-
-class Validated(NamedTuple):
-    rows: np.ndarray  # the plots that were used
-    observed: np.ndarray
-    held_out: np.ndarray
-    fit: Fit
+from landecho.model.quantity_model import QuantityModel
 
 
 @dataclass(frozen=True)
 class Training:
     model: QuantityModel
-    targets: dict[str, Validated]
+    plots: Plots
+    fitted: dict[str, Fitted]
+    held_out: Columns  # for each row of the plots' table
+    test: Plots | None = None
+    tested: Columns = field(default_factory=dict)  # for each row of the test plots' table
 
 
-def fit_quantities(plots: Plots, method: Regression, recipe: Recipe | None, seed: int, messages: Messages) -> Training:
-    predictors, scores, validated, sentences = {}, {}, {}, {}
-    for target, values in plots.observed.items():
-        rows = _rows_with(target, plots, messages)
-        names = tuple(name for name, column in plots.candidates.items() if np.isfinite(column[rows]).mean() >= 0.5)
-        features, observed = matrix(plots.candidates, names, rows), values[rows]
-        places = plots.places._replace(numbers=plots.places.numbers[rows])
-        fold_of = folds(places.numbers, seed)
-        if len(rows) - np.bincount(fold_of).max() < _FEWEST_IN_FOLD:
-            raise LandechoError(
-                f"{target} cannot be validated: holding out one {places.noun} leaves fewer than {_FEWEST_IN_FOLD} "
-                f"plots of {plots.table.name}. Add plots from other places, or choose a finer --group."
-            )
-        held_out = np.empty(len(rows))
-        with messages.progress(f"Validating {target}", fold_of.max() + 1) as advance:
-            for fold in range(fold_of.max() + 1):
-                held = fold_of == fold
-                equation = method.fit(features[~held], names, observed[~held]).equation
-                held_out[held] = equation.predict(matrix(plots.candidates, equation.predictors, rows[held]))
-                advance(1)
-
-        fit = method.fit(features, names, observed)
-        watched = tuple(dict.fromkeys([*fit.equation.predictors, *plots.anchors]))
-        domain = Domain.of(watched, matrix(plots.candidates | plots.anchors, watched, rows))
-        predictors[target], validated[target] = (
-            Predictor(fit.equation, domain, target in plots.per_hectare, float(observed.min())),
-            Validated(rows, observed, held_out, fit),
-        )
-        scores[target], sentences[target] = _scores(target, validated[target]), describe(places, fold_of)
-        _note_doubts(target, validated[target], scores[target]["r2"], method, plots.table, messages)
-
-    alike = len(set(sentences.values())) == 1
-    validation = (
-        next(iter(sentences.values())) if alike else " ".join(f"{name}: {text}" for name, text in sentences.items())
+def fit_quantities(plots: Plots, targets: Targets, messages: Messages) -> Training:
+    require_enough(plots)
+    if targets.method.regression.mixed and len(np.unique(plots.clusters[plots.measured])) == len(plots.measured):
+        raise LandechoError("--method mixed needs plots in clusters. Name the column of their clusters with --group.")
+    held_out, fitted = targets.held_out(plots, messages), targets.fit(plots, plots.measured)
+    scores = {name: target_scores(name, plots, each, held_out) for name, each in fitted.items()}
+    errors = {name: error_size(plots.observed[name], held_out.predicted[name], plots.neighbours) for name in fitted}
+    for name, each in fitted.items():
+        _note_doubts(name, plots, each, scores[name]["r2"], targets, messages)
+    model = QuantityModel(
+        targets={name: each.predictor for name, each in fitted.items()},
+        domains=tuple(_domain(name, plots, each) for name, each in fitted.items()),
+        errors=errors,
+        summary={"method": targets.method.name, "targets": scores, "validation": held_out.validation},
     )
-    summary = {"targets": scores, "validation": validation}
-    return Training(QuantityModel(targets=predictors, recipe=recipe, summary=summary), validated)
+    predicted = {name: np.where(np.isnan(plots.observed[name]), np.nan, held_out.predicted[name]) for name in fitted}
+    return Training(model, plots, fitted, predicted)
 
 
-def _rows_with(target: str, plots: Plots, messages: Messages) -> np.ndarray:
-    table, values = plots.table, plots.observed[target]
-    if len(missing := np.flatnonzero(plots.usable & np.isnan(values))):
-        messages.note(f"Left out {counted(len(missing), 'row')} with no {target}: {listing(table.labels(missing))}.")
-    rows = np.flatnonzero(plots.usable & ~np.isnan(values))
-    if len(rows) < FEWEST_PLOTS:
-        raise LandechoError(
-            f"{table.name} has {counted(len(rows), 'plot')} with both {target} and features. "
-            f"A model needs at least {FEWEST_PLOTS}: add plots."
-        )
-    if np.ptp(values[rows]) == 0:
-        raise LandechoError(f"{target} is {values[rows[0]]:g} in every plot of {table.name}. Choose another --target.")
-    codes = np.flatnonzero(np.isin(values, (-99, -999, -9999, -99999, *[-1, -9] * bool(np.median(values[rows]) > 10))))
-    if len(codes) and (np.delete(values, codes) < 0).sum() == 0:
-        raise LandechoError(
-            f"{table.name}, row {table.lines[codes[0]]}: {target} is {values[codes[0]]:g}, which looks like a code "
-            "for a missing value. Leave such cells empty."
-        )
-    if np.count_nonzero(negative := values[rows] < 0) == 1:
-        messages.note(f"{target} is negative only for {table.labels(rows[negative])[0]}, so predictions can be too.")
-    return rows
-
-
-def _scores(target: str, validated: Validated) -> dict[str, Any]:
-    fit = validated.fit
-    return regression_errors(validated.observed, validated.held_out) | {
-        "predictors": list(fit.equation.predictors),
-        "transform": fit.transform,
-        "equation": fit.equation.text(target),
-        "fit": fit.least_squares.statistics() | {"snowdon_ratio": fit.equation.ratio},
+def with_test(training: Training, test: Plots, targets: Targets) -> Training:
+    """Score the model on plots that it never saw, and a model of those plots on its own."""
+    plots, tested = training.plots, _everywhere(training.fitted, test)
+    enough = [name for name in targets.rules if len(test.rows_with(name)) >= FEWEST_PLOTS]
+    back = targets if len(enough) == len(targets.rules) else targets.only(enough)
+    swapped = _everywhere(back.fit(test, test.measured), plots)
+    scores: dict[str, Any] = {
+        name: each
+        | {"test": plot_scores(name, test, tested[name])}
+        | {"swapped": plot_scores(name, plots, swapped[name]) if name in swapped else None}
+        for name, each in training.model.summary["targets"].items()
     }
+    model = replace(training.model, summary=training.model.summary | {"targets": scores})
+    return replace(training, model=model, test=test, tested=tested)
 
 
-def _note_doubts(
-    target: str, validated: Validated, r2: float, method: Regression, table: Table, messages: Messages
-) -> None:
-    if method.transform not in ("auto", validated.fit.transform):
-        messages.note(f"{target} has zero or negative values, so it was not transformed.")
-    if len(strong := validated.rows[validated.fit.least_squares.cooks_distances > 1]):
-        messages.note(f"The equation for {target} leans on {listing(table.labels(strong))} (Cook's distance above 1).")
+def domain_of(plots: Plots, predictors: tuple[str, ...], rows: np.ndarray) -> Domain:
+    watched = tuple(dict.fromkeys([*predictors, *plots.anchors]))
+    watched = tuple(name for name in watched if np.isfinite(plots.features[name][rows]).any())
+    return Domain.of(watched, matrix(plots.features, watched, rows))
+
+
+def _domain(name: str, plots: Plots, fitted: Fitted) -> Domain:
+    """In all the features of a blend nearly every cell is far from every plot, so those of the equation count."""
+    return domain_of(plots, fitted.predictor.equation.predictors, plots.rows_with(name))
+
+
+def _everywhere(fitted: dict[str, Fitted], plots: Plots) -> Columns:
+    predicted = predict(fitted, plots.features, np.arange(len(plots.table)))
+    return {name: np.where(plots.usable, values, np.nan) for name, values in predicted.items()}
+
+
+def _note_doubts(name: str, plots: Plots, fitted: Fitted, r2: float, targets: Targets, messages: Messages) -> None:
+    fit, method = fitted.pooled.fits[0], targets.method
+    if method.regression.transform not in ("auto", fit.transform):
+        messages.note(f"{name} has zero or negative values, so it was not transformed.")
+    if len(strong := plots.rows_with(name)[fit.least_squares.cooks_distances > 1]):
+        messages.note(f"The equation for {name} leans on {listing(plots.table.labels(strong))} (Cook's distance above 1).")
+    if small := [stratum for stratum in plots.strata if stratum not in fitted.by_stratum]:
+        messages.note(f"Strata of under {FEWEST_IN_STRATUM} plots get the model of all plots: {listing(small)}.")
     if r2 <= 0:
-        messages.note(f"On held-out plots, the model of {target} is no better than their mean. Do not rely on it.")
+        messages.note(f"On held-out plots, the model of {name} is no better than their mean. Do not rely on it.")

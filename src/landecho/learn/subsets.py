@@ -4,19 +4,26 @@ from math import comb
 
 import numpy as np
 
+from landecho.errors import LandechoError
 from landecho.kernel import kernel
 
 LARGEST_VIF = 10.0
-_MOST_SUBSETS = 2_000_000
+_MOST_SUBSETS = {"auto": 2_000_000, "stepwise": 0, "exhaustive": 500_000_000}
 
 
-def best_subsets(correlations: np.ndarray, largest: int, keep: int = 1) -> list[np.ndarray]:
+def best_subsets(correlations: np.ndarray, largest: int, keep: int = 1, search: str = "auto") -> list[np.ndarray]:
     """The `keep` best subsets of each size up to `largest`, by R². The response is last in `correlations`.
 
     Sizes with too many subsets to try are reached from the size below, by steps.
     """
     count = len(correlations) - 1
-    exhaustive = next((size - 1 for size in range(1, largest + 1) if comb(count, size) > _MOST_SUBSETS), largest)
+    exhaustive = next((size - 1 for size in range(1, largest + 1) if comb(count, size) > _MOST_SUBSETS[search]), largest)
+    if search == "exhaustive" and exhaustive < largest:
+        raise LandechoError(
+            f"{count} candidates have too many subsets of {largest} to try them all. Lower --max-predictors, narrow "
+            "--use, or leave out --search."
+        )
+    exhaustive = min(largest, 1) if search == "stepwise" else exhaustive
     table = _search(correlations, exhaustive, keep)
     subsets = [row[:size] for size, rows in enumerate(table, 1) for row in rows if row[0] >= 0]
     chosen = table[-1, 0] if exhaustive else np.empty(0, np.int64)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-SCALES = ("none", "log", "sqrt")
+SCALES = ("none", "log", "sqrt", "logit")
 
 
 def to_scale(values: np.ndarray, scale: str, least: float | np.ndarray = 0.0) -> np.ndarray:
@@ -17,6 +17,8 @@ def to_scale(values: np.ndarray, scale: str, least: float | np.ndarray = 0.0) ->
 def from_scale(values: np.ndarray, scale: str) -> np.ndarray:
     if scale == "none":
         return values
+    if scale == "logit":
+        return 0.5 + 0.5 * np.tanh(values / 2)
     return np.exp(np.minimum(values, 300)) if scale == "log" else np.maximum(values, 0) ** 2
 
 
@@ -45,6 +47,11 @@ class Equation:
         fitted = (self.design(features) * self.coefficients).sum(axis=1)
         return np.clip(self.ratio * from_scale(fitted, self.response_scale), *self.limits)
 
+    def is_sound(self) -> bool:
+        """For one from a file. Using it once shows whether its arrays fit together."""
+        known = {self.response_scale, *self.scales} <= set(SCALES) and len(self.scales) == len(self.predictors)
+        return known and bool(np.isfinite(self.predict(self.fills[None])).all())
+
     def slope(self, predicted: np.ndarray) -> np.ndarray:
         """How much a prediction changes for each unit on the fitted scale."""
         if self.response_scale == "none":
@@ -56,6 +63,7 @@ class Equation:
         for term, coefficient in zip(self.terms(), self.coefficients[1:], strict=True):
             terms += f" {'-' if coefficient < 0 else '+'} {abs(coefficient):.6g} * {term}"
         forms = {"none": terms, "log": f"{self.ratio:.6g} * exp({terms})", "sqrt": f"{self.ratio:.6g} * ({terms})^2"}
+        forms["logit"] = f"1 / (1 + exp(-({terms})))"
         return f"{target} = {forms[self.response_scale]}"
 
     def terms(self) -> list[str]:

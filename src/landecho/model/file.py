@@ -15,11 +15,10 @@ from landecho.formats.labels import MOST_CLASSES, Legend
 from landecho.formats.paths import PathLike
 from landecho.model.class_model import ClassModel
 from landecho.model.classifier import Classifier, Scaling
-from landecho.model.domain import Domain
-from landecho.model.equation import SCALES, Equation
 from landecho.model.model import Model
 from landecho.model.packing import Packer, Unpacker
-from landecho.model.quantity_model import Predictor, QuantityModel
+from landecho.model.quantity_file import packed_quantities, unpacked_quantities
+from landecho.model.quantity_model import QuantityModel
 from landecho.version import __version__
 
 FORMAT = 1
@@ -46,7 +45,7 @@ def write_model(model: Model, path: Path) -> None:
         "landecho": __version__,
         "recipe": model.recipe and model.recipe.to_json(),
         "image": model.image and asdict(model.image),
-        "targets": _packed_targets(model, packer) if isinstance(model, QuantityModel) else [],
+        "quantities": packed_quantities(model, packer) if isinstance(model, QuantityModel) else None,
         "classes": _packed_classes(model, packer) if isinstance(model, ClassModel) else None,
         "summary": {key: value for key, value in model.summary.items() if key not in _PRIVATE},
     }
@@ -77,14 +76,6 @@ def read_model(path: PathLike) -> Model:
         ) from None
 
 
-def _packed_targets(model: QuantityModel, packer: Packer) -> list[dict[str, Any]]:
-    return [
-        {"name": name, "form": "linear", "per_hectare": per_hectare, "least_observed": least}
-        | {"predictor": packer.fields(equation), "domain": packer.fields(domain)}
-        for name, (equation, domain, per_hectare, least) in model.targets.items()
-    ]
-
-
 def _packed_classes(model: ClassModel, packer: Packer) -> dict[str, Any]:
     return {
         "legend": packer.fields(model.legend),
@@ -106,21 +97,7 @@ def _unpacked(document: dict[str, Any], unpacker: Unpacker) -> Model:
         shared["image"] = ImageRecipe.from_json(document["image"])
     if document.get("classes"):
         return _unpacked_classes(document["classes"], unpacker, shared)
-    if not document["targets"]:
-        raise ValueError("it predicts nothing")
-    targets = {target["name"]: _unpacked_target(target, unpacker) for target in document["targets"]}
-    return QuantityModel(targets=targets, **shared)
-
-
-def _unpacked_target(target: dict[str, Any], unpacker: Unpacker) -> Predictor:
-    equation, domain = Equation(**unpacker.fields(target["predictor"])), Domain(**unpacker.fields(target["domain"]))
-    if target["form"] != "linear" or not {equation.response_scale, *equation.scales} <= set(SCALES):
-        raise ValueError("it holds an unknown kind of predictor")
-    # Using both once shows whether their arrays fit together.
-    if not np.isfinite(equation.predict(equation.fills[None])).all():
-        raise ValueError("its equation gives no number")
-    domain.excludes(domain.low[None])
-    return Predictor(equation, domain, bool(target["per_hectare"]), float(target["least_observed"]))
+    return unpacked_quantities(document["quantities"], unpacker, shared)
 
 
 def _unpacked_classes(part: dict[str, Any], unpacker: Unpacker, shared: dict[str, Any]) -> ClassModel:

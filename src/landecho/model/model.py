@@ -41,7 +41,11 @@ class Model(ABC):
     def predict(self, X: Any) -> np.ndarray: ...
 
     def features_of(self, table: "Table") -> Columns:
-        columns = {name: table.find(name) for name in self.features}
+        return self.columns_of(table, self.features)
+
+    @staticmethod
+    def columns_of(table: "Table", names: tuple[str, ...]) -> Columns:
+        columns = {name: table.find(name) for name in names}
         if missing := [name for name, column in columns.items() if column is None]:
             raise LandechoError(
                 f"{table.name} lacks columns that the model needs: {listing(missing, 20)}. "

@@ -1,63 +1,129 @@
-"""A model of quantities: an equation for each target."""
+"""A model of quantities: a predictor for each target, and perhaps one of the need for tending."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from landecho.geo.rows import Columns
+from landecho.model.attributes import Attributes
 from landecho.model.domain import Domain
 from landecho.model.equation import Equation
+from landecho.model.error_size import ErrorSize
+from landecho.model.estimate import Estimate
 from landecho.model.model import EXTRAPOLATED, Model, describable, matrix
+from landecho.model.tending_rule import TENDING_BANDS, TendingRule
 
-_COVER = "d0"
+if TYPE_CHECKING:
+    from landecho.formats.table import Table
+
+COVER = "d0"
 
 
-class Predictor(NamedTuple):
-    equation: Equation
-    domain: Domain
-    per_hectare: bool
+def is_bare(features: Columns, rows: np.ndarray) -> np.ndarray:
+    """Which rows have no return above the floor."""
+    return matrix(features, (COVER,), rows)[:, 0] == 0
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What is known of a target before any fit."""
+
+    per_hectare: bool = False
+    of_trees: bool = False  # a height or diameter, which bare ground does not have
+    cap: float | None = None
+    parts: tuple[str, ...] = ()  # the targets that add up to this one
+    weight: str | None = None  # the target that weights its mean in a stand
+
+
+@dataclass(frozen=True)
+class Predictor:
+    estimate: Estimate
+    by_stratum: dict[str, Estimate]  # by the feature that marks the stratum
+    equation: Equation  # the best plain one, whose covariance tells how well the plots pin a prediction down
+    rules: Rules
     least_observed: float
+    saw_bare: bool
 
-    def bare(self, features: Columns, rows: np.ndarray) -> np.ndarray:
-        """Which rows have no return above the floor, where every plot has some."""
-        if _COVER not in self.domain.names or self.domain.low[self.domain.names.index(_COVER)] == 0:
-            return np.zeros(len(rows), bool)
-        return matrix(features, (_COVER,), rows)[:, 0] == 0
+    @property
+    def predictors(self) -> tuple[str, ...]:
+        estimates = (self.estimate, *self.by_stratum.values())
+        return tuple(dict.fromkeys(name for estimate in estimates for name in estimate.predictors))
 
     def predict(self, features: Columns, rows: np.ndarray) -> np.ndarray:
-        predicted = self.equation.predict(matrix(features, self.equation.predictors, rows))
-        # An equation in which stems fall with height would put most of them on bare ground.
-        on_bare = 0.0 if self.per_hectare else np.minimum(predicted, self.least_observed)
-        return np.where(self.bare(features, rows), on_bare, predicted)
+        predicted, left = np.empty(len(rows)), np.ones(len(rows), bool)
+        for stratum, estimate in self.by_stratum.items():
+            own = matrix(features, (stratum,), rows)[:, 0] == 1
+            predicted[own], left[own] = estimate.predict(features, rows[own]), False
+        predicted[left] = self.estimate.predict(features, rows[left])
+        return self.limited(predicted, features, rows)
+
+    def limited(self, predicted: np.ndarray, features: Columns, rows: np.ndarray) -> np.ndarray:
+        if not self.saw_bare:
+            # An equation in which stems fall with height would put most of them on bare ground.
+            on_bare = 0.0 if self.rules.per_hectare else np.minimum(predicted, self.least_observed)
+            predicted = np.where(is_bare(features, rows), on_bare, predicted)
+        return predicted if self.rules.cap is None else np.minimum(predicted, self.rules.cap)
+
+
+def predict_targets(targets: dict[str, Predictor], features: Columns, rows: np.ndarray) -> Columns:
+    """With parts rescaled to their total. Where all parts are 0, they share it equally."""
+    predicted = {name: target.predict(features, rows) for name, target in targets.items()}
+    for name, target in targets.items():
+        if parts := [part for part in target.rules.parts if part in targets]:
+            amounts = np.maximum([predicted[part] for part in parts], 0)
+            amounts[:, amounts.sum(axis=0) == 0] = 1
+            predicted |= dict(zip(parts, predicted[name] * amounts / amounts.sum(axis=0), strict=True))
+    return predicted
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class QuantityModel(Model):
     targets: dict[str, Predictor]
+    domains: tuple[Domain, ...]
+    errors: dict[str, ErrorSize]
+    attributes: Attributes = field(default_factory=Attributes)
+    tending: TendingRule | None = None
 
     @property
     def predictors(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(name for target in self.targets.values() for name in target.equation.predictors))
+        return tuple(dict.fromkeys(name for target in self.targets.values() for name in target.predictors))
+
+    @property
+    def measured(self) -> tuple[str, ...]:
+        """The features that come from the scan: predictors, and what else tells whether a zone is like the plots."""
+        names = [*self.predictors, *(name for domain in self.domains for name in domain.names)]
+        names += self.tending.profile if self.tending else ()
+        given = self.attributes.features_from(*self.attributes.columns)
+        return tuple(name for name in dict.fromkeys(names) if name not in given)
 
     @property
     def features(self) -> tuple[str, ...]:
-        """The predictors, and what else tells whether a zone is like the plots."""
-        return tuple(dict.fromkeys(name for target in self.targets.values() for name in target.domain.names))
+        return (*self.measured, *self.attributes.columns)
+
+    @property
+    def bands(self) -> tuple[str, ...]:
+        return (*self.targets, *(TENDING_BANDS if self.tending else ()), EXTRAPOLATED)
+
+    def features_of(self, table: "Table") -> Columns:
+        return self.columns_of(table, self.measured) | self.attributes.read(table)
 
     def apply(self, features: Columns, usable: np.ndarray) -> Columns:
-        """A column for each target, then `extrapolated` as 0 or 1. All are NaN in the rows that are not `usable`."""
-        rows, predictions = np.flatnonzero(usable), {}
-        marked = np.where(usable, 0.0, np.nan)
-        for name, target in self.targets.items():
-            predictions[name] = np.full(len(usable), np.nan)
-            predictions[name][rows] = target.predict(features, rows)
-            marked[rows[target.domain.excludes(matrix(features, target.domain.names, rows))]] = 1
-        return predictions | {EXTRAPOLATED: marked}
+        """A column for each of `bands`, with `extrapolated` as 0 or 1. All are NaN in rows that are not `usable`."""
+        rows = np.flatnonzero(usable)
+        found = predict_targets(self.targets, features, rows)
+        if self.tending:
+            chosen = {name: column[rows] for name, column in features.items()}
+            found |= self.tending.apply(chosen, found, is_bare(features, rows))
+        found[EXTRAPOLATED] = np.any([each.excludes(matrix(features, each.names, rows)) for each in self.domains], 0)
+        columns = {name: np.full(len(usable), np.nan) for name in found}
+        for name, values in found.items():
+            columns[name][rows] = values
+        return columns
 
     def predicted_columns(self, features: Columns, usable: np.ndarray, *, probabilities: bool = False) -> Columns:
         columns = self.apply(features, usable).items()
-        return {name if name == EXTRAPOLATED else f"{name}_predicted": column for name, column in columns}
+        return {f"{name}_predicted" if name in self.targets else name: column for name, column in columns}
 
     def predict(self, X: Any) -> np.ndarray:
         """For each row of a data frame, with a column for each target where there are several."""
@@ -67,6 +133,6 @@ class QuantityModel(Model):
 
     def __repr__(self) -> str:
         return "\n".join(
-            f"{scores['equation']}  (held-out RMSE {scores['rmse']:.4g}, R2 {scores['r2']:.2f}, n = {scores['n']})"
-            for scores in self.summary["targets"].values()
+            f"{name}: {scores['model']}  (held-out RMSE {scores['rmse']:.4g}, R2 {scores['r2']:.2f}, n = {scores['n']})"
+            for name, scores in self.summary["targets"].items()
         )
