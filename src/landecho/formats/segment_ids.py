@@ -8,8 +8,7 @@ import rasterio
 from rasterio.windows import Window
 
 from landecho.errors import LandechoError
-from landecho.formats.raster_files import read_grid
-from landecho.formats.rasters import gdal_settings
+from landecho.formats.raster_files import gdal_settings, read_grid
 from landecho.formats.survey import Survey
 from landecho.geo.crs import crs_name, same_map
 from landecho.geo.grid import Grid
