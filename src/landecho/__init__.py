@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from landecho.errors import LandechoError
     from landecho.formats.images import Image
     from landecho.formats.rasters import Raster
+    from landecho.jobs.cluster import cluster
     from landecho.jobs.demo import demo
     from landecho.jobs.denoise import denoise
     from landecho.jobs.ground import ground
@@ -37,6 +38,7 @@ __all__ = [
     "Model",
     "Raster",
     "ZonePoints",
+    "cluster",
     "demo",
     "denoise",
     "ground",

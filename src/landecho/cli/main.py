@@ -13,7 +13,7 @@ import landecho
 from landecho.cli.class_commands import CLASS_ARGUMENTS, CLASS_COMMANDS, CLASS_OPTIONS
 from landecho.cli.commands import COMMANDS
 from landecho.cli.description import description_lines
-from landecho.cli.image_commands import IMAGE_ARGUMENTS, IMAGE_COMMANDS, IMAGE_OPTIONS
+from landecho.cli.image_commands import IMAGE_ARGUMENTS, IMAGE_COMMANDS, IMAGE_OPTIONS, OWN_OPTIONS
 from landecho.cli.options import ARGUMENTS, EVERYWHERE, OPTIONS
 from landecho.cli.summary import summary_lines
 from landecho.errors import LandechoError
@@ -48,7 +48,8 @@ def _parser() -> tuple[_Parser, dict[str, _Parser]]:
         for name in command.arguments:
             child.add_argument(name, **ARGUMENTS[name])
         for name in (*command.required, *command.optional):
-            child.add_argument(*_spellings(name), required=name in command.required, **OPTIONS[name])
+            option = OPTIONS[name] | OWN_OPTIONS.get((job, name), {})
+            child.add_argument(*_spellings(name), required=name in command.required, **option)
         for name in set(EVERYWHERE) - set(command.optional):
             child.add_argument(*_spellings(name), type=OPTIONS[name]["type"], help=argparse.SUPPRESS, dest="unused")
     return parser, commands.choices

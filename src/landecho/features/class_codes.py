@@ -2,19 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from landecho.engine.run import Run
-from landecho.engine.windows import sweep_windows
 from landecho.errors import LandechoError, choices
-from landecho.features.pixel_sample import no_data
-from landecho.formats.class_maps import MOST_CODE, ClassMap
+from landecho.features.map_tallies import map_cover
+from landecho.features.raster_sample import no_data
+from landecho.formats.class_maps import ClassMap
 from landecho.formats.colours import Colour
 from landecho.formats.images import Layout
+from landecho.formats.labels import clean_label
 from landecho.geo.windows import Window
-from landecho.image.patches import tally
 
 
 def codes_from_one(class_map: ClassMap, window: Window) -> np.ndarray:
@@ -32,26 +31,18 @@ def restored(class_map: ClassMap, codes: np.ndarray, nodata: int) -> np.ndarray:
 
 def classes_in(class_map: ClassMap, run: Run) -> dict[int, str]:
     """The names of the codes that occur or that the file names."""
-    stack, counts = class_map.stack, np.zeros(MOST_CODE + 2, np.int64)
-    for _, part in sweep_windows(run, partial(_counts, class_map), stack.windows(8), "Classes"):
-        counts += part
-    if not counts[1:].any():
+    stack, counts = class_map.stack, map_cover(class_map, run).pixels
+    if not counts.any():
         raise no_data(stack)
-    if counts[0] and stack.placed[0].part.nodata[0] is None:
+    if stack.placed[0].part.nodata[0] is None and counts.sum() < max(each.area.size for each in stack.placed):
         run.note(f"0 was taken as nodata in {stack.name}. If it is a class, give an unused value as --nodata.")
-    found = np.flatnonzero(counts[1:]) + (not class_map.zero_is_class)
-    return {code: class_map.name_of(code) for code in sorted({*found.tolist(), *class_map.names})}
-
-
-def _counts(class_map: ClassMap, window: Window) -> np.ndarray:
-    return tally(codes_from_one(class_map, window), MOST_CODE + 2)
+    return {code: class_map.name_of(code) for code in sorted({*np.flatnonzero(counts).tolist(), *class_map.names})}
 
 
 def code_of(wanted: str, classes: Mapping[int, str]) -> int | None:
     """A class by its name in any letter case, or else by its code."""
-    by_name = {" ".join(name.split()).casefold(): code for code, name in classes.items()}
-    number = wanted.strip().removesuffix(".0")
-    return by_name.get(" ".join(wanted.split()).casefold(), int(number) if number.isdecimal() else None)
+    by_name, wanted = {clean_label(name).casefold(): code for code, name in classes.items()}, clean_label(wanted)
+    return by_name.get(wanted.casefold(), int(wanted) if wanted.isdecimal() else None)
 
 
 def known_code(wanted: str, classes: Mapping[int, str], where: str) -> int:

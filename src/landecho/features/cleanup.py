@@ -15,7 +15,7 @@ from landecho.features.patches import Labelled, Patches, Read, find_patches, pat
 from landecho.formats.class_maps import ClassMap
 from landecho.geo.windows import Window
 from landecho.image.majority import majority_filter
-from landecho.image.patches import chain_ends, highest_neighbours, tally
+from landecho.image.patches import chain_ends, highest_neighbours, value_counts
 
 Windows = Iterator[tuple[Window, np.ndarray]]
 WIDEST_MAJORITY, LARGEST_SIEVE = 255, 10_000_000
@@ -28,7 +28,7 @@ def majority_windows(class_map: ClassMap, run: Run, *, window: int, nodata: int 
 
 def _majority(class_map: ClassMap, side: int, nodata: int, window: Window) -> np.ndarray:
     codes = codes_from_one(class_map, window.grown(side // 2))
-    classes = np.flatnonzero(tally(codes, int(codes.max()) + 1)[1:]) + 1
+    classes = np.flatnonzero(value_counts(codes, int(codes.max()) + 1)[1:]) + 1
     return restored(class_map, majority_filter(codes, side, classes.astype(codes.dtype)), nodata)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from landecho.engine.run import Run
 from landecho.engine.windows import sweep_windows
-from landecho.features.pixel_sample import no_data
+from landecho.features.raster_sample import no_data
 from landecho.formats.stack import Stack
 from landecho.geo.windows import Window
 from landecho.image.projection import projected, scatter

@@ -11,7 +11,7 @@ from landecho.engine.run import Run
 from landecho.engine.windows import sweep_windows
 from landecho.formats.stack import Stack
 from landecho.geo.windows import Window, windows_over
-from landecho.image.patches import joined, label_patches, tally
+from landecho.image.patches import joined, label_patches, value_counts
 
 Read = Callable[[Window], np.ndarray]  # whole numbers, with 0 for nodata and beyond the raster
 SIDE = 1024
@@ -84,7 +84,7 @@ def _label(read: Read, width: int, diagonal: bool, window: Window) -> Labelled:
     rows, columns = np.divmod(firsts, area.shape[1])
     own = np.append(0, values[rows[1:], columns[1:]]).astype(np.int64)
     rim = np.unique(np.concatenate([labels[seam.within(area)].ravel() for seam in _seams(window)]))
-    cells = tally(labels[1:-1, 1:-1], len(firsts))
+    cells = value_counts(labels[1:-1, 1:-1], len(firsts))
     return Labelled(labels, own, cells, (rows + area.top) * width + columns + area.left, rim[rim > 0])
 
 

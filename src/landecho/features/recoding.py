@@ -4,12 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import numpy as np
-
 from landecho.errors import LandechoError, listing
 from landecho.features.class_codes import code_of, known_code
-from landecho.formats.class_maps import MOST_CODE
 from landecho.formats.colours import Colour
+from landecho.formats.labels import MOST_CODE, class_order, clean_label
 from landecho.formats.survey import Note
 from landecho.formats.table import Table
 
@@ -47,7 +45,7 @@ def read_recoding(table: Table, classes: Mapping[int, str], colours: Mapping[int
     else:
         given |= {code: classes[code] for code in unlisted}
         spellings = {name.casefold(): name for name in reversed(given.values())}
-        names = dict(enumerate((spellings[key] for key in sorted(spellings)), 1))
+        names = dict(enumerate((spellings[key] for key in sorted(spellings, key=class_order)), 1))
         numbers = {name.casefold(): code for code, name in names.items()}
         codes |= {old: numbers[name.casefold()] for old, name in given.items()}
     if max(names, default=0) > MOST_CODE or not names:
@@ -79,11 +77,7 @@ def _rows(table: Table, classes: Mapping[int, str]) -> dict[int, _Row]:
         found = [column for name in names if (column := table.find(name)) in unused] or (unused if required else [])
         if not found:
             return [""] * len(table)
-        cells = table.frame[unused.pop(unused.index(found[0]))].to_numpy(object, na_value="")
-        return [
-            str(int(cell)) if isinstance(cell, float | np.floating) and cell % 1 == 0 else " ".join(str(cell).split())
-            for cell in cells
-        ]
+        return list(map(clean_label, table.frame[unused.pop(unused.index(found[0]))].to_numpy(object, na_value="")))
 
     olds, news = take("from", "old", "cluster", required=True), take("to", "new", "class", required=True)
     rows: dict[int, _Row] = {}

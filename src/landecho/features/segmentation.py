@@ -16,7 +16,7 @@ from landecho.engine.run import Run
 from landecho.engine.scratch_raster import ScratchRaster
 from landecho.errors import LandechoError, counted, listing
 from landecho.features.option_numbers import number_within, numbers_in
-from landecho.features.pixel_sample import sample_pixels
+from landecho.features.raster_sample import sample_raster
 from landecho.formats.stack import Stack
 from landecho.geo.windows import Window
 from landecho.image.merging import Rule, merge_regions, pixel_graph, reaches
@@ -62,13 +62,12 @@ class Segmentation:
         shape, compactness = number_within(shape, 0, 1, "--shape"), number_within(compactness, 0, 1, "--compactness")
         scale = None if scale is None else number_within(scale, 0.001, 1_000_000, "--scale")
         weights = _checked_weights(weights, stack)
-        sample = sample_pixels(stack, run, _SAMPLE, with_steps=scale is None)
+        values, steps, _ = sample_raster(stack, run, _SAMPLE, describe=_steps if scale is None else None)
+        spreads = np.where(np.ptp(values, axis=1) > 0, values.std(axis=1), 1.0)
         if scale is None:
-            steps = (np.abs(sample.steps) * (weights / sample.spreads)).sum(axis=2)
-            step = np.nanmean(steps) if np.isfinite(steps).any() else 0
+            step = np.nanmean(steps, axis=(1, 2)) @ (weights / spreads) if np.isfinite(steps).any() else 0
             scale = max(float(f"{np.sqrt(_STEPS_IN_LIMIT * step):.3g}"), _LEAST_SCALE)
-        means, spreads = sample.values.mean(axis=0).tolist(), sample.spreads.tolist()
-        return cls(tuple(means), tuple(spreads), weights, scale, shape, compactness)
+        return cls(tuple(values.mean(axis=1).tolist()), tuple(spreads.tolist()), weights, scale, shape, compactness)
 
     @property
     def rule(self) -> Rule:
@@ -80,6 +79,11 @@ class Segmentation:
         weighted = values[used] - np.array(self.means)[used, None, None]
         weighted *= np.divide(self.weights, self.spreads)[used, None, None]
         return weighted
+
+
+def _steps(own: np.ndarray, around: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """To the pixel on the right and the one below."""
+    return np.abs(np.where(valid[:2], around[:, :2], np.nan) - own[:, None])
 
 
 def _checked_weights(given: Any, stack: Stack) -> tuple[float, ...]:

@@ -10,7 +10,7 @@ from landecho.engine.run import Run
 from landecho.errors import LandechoError
 from landecho.features.option_numbers import numbers_in, odd_window, whole_within
 from landecho.features.options import Names, names_in, one_of
-from landecho.features.pixel_sample import sample_pixels
+from landecho.features.raster_sample import sample_raster
 from landecho.formats.stack import Stack
 from landecho.image.cooccurrence import MEASURES, cooccurrence
 
@@ -103,7 +103,7 @@ def _shifts(distance: int, angles: Any, shift: Any, envi: bool) -> tuple[tuple[i
 
 def _own_range(band: Stack, run: Run, envi: bool) -> tuple[float, ...]:
     if not envi:
-        low, high = np.percentile(sample_pixels(band, run, _SAMPLE).values, [1, 99]).tolist()
+        low, high = np.percentile(sample_raster(band, run, _SAMPLE).values, [1, 99]).tolist()
         if low < high:
             return low, high
     low, high = np.inf, -np.inf

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from landecho.geo.windows import Window
-from landecho.image.scramble import scramble
+from landecho.image.tallies import lot_of
 from landecho.kernel import kernel
 
 CELLS, PERIMETER, TOP, LEFT, BOTTOM, RIGHT, HETEROGENEITY, MEANS = range(8)
@@ -143,7 +143,7 @@ def _spans_halo(regions: np.ndarray, one: int, other: int, core: np.ndarray, hal
 @kernel
 def _tie_break(regions: np.ndarray, one: int, other: int) -> float:
     """Small pairs first and then by chance, so that flat areas merge evenly and in few rounds."""
-    return regions[one, CELLS] + regions[other, CELLS] + scramble((one << 32) + other)
+    return regions[one, CELLS] + regions[other, CELLS] + lot_of(one, other, 0)
 
 
 @kernel

@@ -75,7 +75,7 @@ def joined(count: int, pairs: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def tally(values: np.ndarray, size: int) -> np.ndarray:
+def value_counts(values: np.ndarray, size: int) -> np.ndarray:
     """How often each value below `size` occurs. `np.bincount` would first copy the raster as 64-bit numbers."""
     counts = np.zeros(size, np.int64)
     for row in range(values.shape[0]):

@@ -21,11 +21,31 @@ def tally(codes: np.ndarray, valid: np.ndarray, row_weights: np.ndarray) -> np.n
     return totals
 
 
+@kernel
 def lots_of(rows: np.ndarray, columns: np.ndarray, seed: int) -> np.ndarray:
-    """A number from 0 to 1 for each pixel that looks random and depends only on its place and the seed (SplitMix64)."""
-    mixed = ((rows.astype(np.uint64) << np.uint64(32)) + columns.astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
-    mixed += np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        mixed ^= mixed >> np.uint64(shift)
-        mixed *= np.uint64(factor)
-    return (mixed >> np.uint64(11)).view(np.int64) / 2.0**53
+    lots = np.empty(len(rows))
+    for k in range(len(rows)):
+        lots[k] = lot_of(rows[k], columns[k], seed)
+    return lots
+
+
+@kernel
+def drawn_pixels(valid: np.ndarray, top: int, left: int, seed: int, rate: float) -> np.ndarray:
+    """Flat indexes of the valid pixels of a window whose lots lie below `rate`."""
+    drawn, count = np.empty(valid.size, np.int64), 0
+    for row in range(valid.shape[0]):
+        for column in range(valid.shape[1]):
+            if lot_of(top + row, left + column, seed) < rate and valid[row, column]:
+                drawn[count] = row * valid.shape[1] + column
+                count += 1
+    return drawn[:count].copy()
+
+
+@kernel
+def lot_of(row: int, column: int, seed: int) -> float:
+    """A number from 0 to 1 that looks random, and depends only on a place and the seed (SplitMix64)."""
+    bits = ((np.uint64(row) << np.uint64(32)) + np.uint64(column)) * np.uint64(0x9E3779B97F4A7C15)
+    bits += np.uint64(seed + 1) * np.uint64(0xD1B54A32D192ED03)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64(bits >> np.uint64(11)) * 2.0**-53

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import shapely
 
 from landecho.engine.run import Run
 from landecho.formats.raster_files import RasterGrid
-from landecho.geo.crs import horizontal_unit
+from landecho.geo.pixel_sizes import metres_per_unit
 from landecho.jobs.results import Summary, closing
 
 if TYPE_CHECKING:
@@ -17,27 +18,19 @@ if TYPE_CHECKING:
 
 POLYGON_SUFFIXES = (".gpkg", ".geojson")
 Batch = tuple["Polygons", dict[str, np.ndarray]]
-_METRES_PER_DEGREE = 111_195
-
-
-def pixel_area(grid: RasterGrid) -> float:
-    """Square metres. For a raster in degrees, roughly those of its middle pixel."""
-    area = abs(grid.transform.determinant) * horizontal_unit(grid.crs) ** 2
-    if grid.crs and grid.crs.is_geographic:
-        _, latitude = grid.transform @ (grid.shape[1] / 2, grid.shape[0] / 2)
-        return area * _METRES_PER_DEGREE**2 * np.cos(np.radians(latitude))
-    return area
 
 
 def deliver_polygons(batches: Iterable[Batch], grid: RasterGrid, draft: Path | None, run: Run, facts: Summary) -> Any:
-    """Adds `area` in square metres, unless the raster is in degrees."""
+    """Adds `area` in square metres."""
     import geopandas
     import pandas as pd
     import pyogrio
 
     frames, count = [], 0
     for polygons, columns in batches:
-        areas = {} if grid.crs and grid.crs.is_geographic else {"area": polygons.cells * pixel_area(grid)}
+        middles = shapely.bounds(polygons.shapes)[:, 1::2].mean(axis=1)
+        along_x, along_y = metres_per_unit(grid.crs, middles) if len(middles) else (1, 1)
+        areas = {"area": polygons.cells * abs(grid.transform.determinant) * along_x * along_y}
         frame = geopandas.GeoDataFrame(columns | areas, geometry=polygons.shapes, crs=grid.crs)
         count += len(frame)
         if draft is None:

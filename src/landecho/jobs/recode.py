@@ -10,7 +10,8 @@ from landecho.engine.run import Run
 from landecho.engine.windows import sweep_windows
 from landecho.features.class_codes import class_layout, classes_in, codes_from_one
 from landecho.features.recoding import read_recoding
-from landecho.formats.class_maps import MOST_CODE, ClassMap
+from landecho.formats.class_maps import ClassMap
+from landecho.formats.labels import MOST_CODE
 from landecho.formats.paths import PathLike
 from landecho.geo.windows import Window
 from landecho.jobs.inputs import Inputs

@@ -14,9 +14,10 @@ from landecho.formats.class_maps import ClassMap
 from landecho.formats.outputs import Output
 from landecho.formats.paths import PathLike
 from landecho.formats.stack import Stack
+from landecho.geo.pixel_sizes import pixel_hectares
 from landecho.geo.windows import Window
 from landecho.jobs.inputs import Inputs
-from landecho.jobs.polygon_results import POLYGON_SUFFIXES, Batch, deliver_polygons, pixel_area
+from landecho.jobs.polygon_results import POLYGON_SUFFIXES, Batch, deliver_polygons
 
 _STAIRS = 1.5  # a tolerance in pixels that removes their steps and little else
 
@@ -48,7 +49,8 @@ def vectorize(
             if output is None
             else run.stage(Output.file(output, POLYGON_SUFFIXES, overwrite=overwrite, inputs=inputs.paths))
         )
-        tolerance = _STAIRS if simplify is True else simplify / np.sqrt(pixel_area(stack.grid))
+        pixel = 100 * np.sqrt(pixel_hectares(stack.grid.transform, stack.grid.crs, range(stack.grid.shape[0])).mean())
+        tolerance = _STAIRS if simplify is True else simplify / pixel
         batches = (
             _segments(stack, run, tolerance) if stack.names == ("segment",) else _classes(class_map, run, tolerance)
         )

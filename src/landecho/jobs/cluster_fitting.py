@@ -1,0 +1,109 @@
+"""From a raster to the rule that gives each pixel its cluster."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from landecho.engine.run import Run
+from landecho.errors import LandechoError, counted
+from landecho.features.raster_sample import sample_raster
+from landecho.formats.labels import MOST_CLASSES
+from landecho.formats.stack import Stack
+from landecho.learn.clustering.classifiers import by_likelihood, by_nearest_centre
+from landecho.learn.clustering.groups import Group, without_repeats
+from landecho.learn.clustering.kmeans import groups_of
+from landecho.learn.clustering.methods import Clustering, Clusters
+from landecho.model.classifier import Classifier, Scaling
+
+if TYPE_CHECKING:
+    from landecho.formats.marks import ShapeMarks
+
+
+@dataclass(frozen=True)
+class Spectral:
+    """`values` are raw, with a row for each band, and `clusters` lie in the space of `scaled` values."""
+
+    sample: np.ndarray
+    scaling: Scaling
+    clusters: Clusters
+    classifier: Classifier | None  # None where the cells of a histogram decide
+
+    @classmethod
+    def fitted(cls, sample: np.ndarray, scaling: Scaling, clustering: Clustering) -> "Spectral":
+        if clustering.centres is not None:
+            clustering = replace(clustering, centres=scaled(clustering.centres.T, scaling).T)
+        clusters = clustering.fit(values := scaled(sample, scaling))
+        return cls(
+            sample, scaling, clusters, None if clusters.cells else by_nearest_centre(clusters.centres, values, scaling)
+        )
+
+    @classmethod
+    def trained(cls, sample: np.ndarray, scaling: Scaling, groups: list[np.ndarray]) -> "Spectral":
+        """Maximum likelihood, with each group of pixels as a spectral class."""
+        centres = scaled(np.array([group.mean(axis=1) for group in groups]).T, scaling).T
+        order = np.argsort(centres.sum(axis=1), kind="stable")
+        return cls(sample, scaling, Clusters(centres[order]), by_likelihood([groups[k] for k in order]))
+
+    def __len__(self) -> int:
+        return len(self.clusters.centres)
+
+    @property
+    def centres(self) -> np.ndarray:
+        return self.clusters.centres * self.scaling.spreads + self.scaling.means
+
+    def label(self, values: np.ndarray) -> np.ndarray:
+        """From 0."""
+        if self.classifier:
+            return self.classifier.decide(values).classes
+        return self.clusters.label(scaled(values, self.scaling)).astype(np.uint8)
+
+
+def scaled(values: np.ndarray, scaling: Scaling) -> np.ndarray:
+    """In double precision, for fitting."""
+    return np.ascontiguousarray((values - scaling.means[:, None]) / scaling.spreads[:, None])
+
+
+def scaling_of(sample: np.ndarray, standardize: bool) -> Scaling:
+    scaling = Scaling.of(sample, np.arange(len(sample)), flag_missing=False)
+    return scaling if standardize else replace(scaling, spreads=np.ones(len(sample)))
+
+
+def from_patches(spectral: Spectral, stack: Stack, run: Run, size: int, seed: int) -> Spectral:
+    """The first hybrid: pixels whose eight neighbours are all in their cluster train maximum likelihood."""
+    sample = sample_raster(stack, run, size, seed=seed, describe=partial(_uniform_label, spectral))
+    groups = groups_of(sample.values[:, sample.described >= 0], sample.described[sample.described >= 0])
+    groups = [group for group in groups if group.shape[1] > len(group)]
+    if len(groups) < min(2, len(spectral)):
+        raise LandechoError(f"The clusters of {stack.name} form too few uniform patches. Use fewer, or no --hybrid.")
+    if lost := len(spectral) - len(groups):
+        run.note(f"Left out {counted(lost, 'cluster')} with too few uniform patches.")
+    trained = Spectral.trained(spectral.sample, spectral.scaling, groups)
+    return replace(trained, clusters=spectral.clusters._replace(centres=trained.clusters.centres, cells=None))
+
+
+def _uniform_label(spectral: Spectral, own: np.ndarray, around: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    labels, theirs = spectral.label(own).astype(int), spectral.label(np.where(valid, around, 0).reshape(len(own), -1))
+    return np.where((valid & (theirs.reshape(valid.shape) == labels)).all(axis=0), labels, -1)
+
+
+def from_areas(
+    sample: np.ndarray, scaling: Scaling, clustering: Clustering, areas: "ShapeMarks", stack: Stack, run: Run, size: int
+) -> Spectral:
+    """The second hybrid: each area is clustered alone, and the clusters, without repeats, train maximum likelihood."""
+    from landecho.features.pixel_samples import pixel_samples
+
+    drawn, groups = pixel_samples(stack, areas, run, most=size, seed=clustering.seed), []
+    for pixels in groups_of(drawn.values.astype(float), drawn.rows):
+        groups += groups_of(pixels, Spectral.fitted(pixels, scaling, clustering).label(pixels))
+    merged = without_repeats([Group.of(scaled(group, scaling)) for group in groups])
+    large = [
+        group.pixels * scaling.spreads[:, None] + scaling.means[:, None] for group in merged if len(group) > len(sample)
+    ]
+    if not 2 <= len(large) <= MOST_CLASSES:
+        raise LandechoError(
+            f"The areas of {areas.name} give {counted(len(large), 'cluster')} with enough pixels, and 2 to "
+            f"{MOST_CLASSES} are needed. Draw a few large, varied polygons, or change --clusters."
+        )
+    return Spectral.trained(sample, scaling, large)

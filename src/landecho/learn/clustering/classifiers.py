@@ -1,0 +1,35 @@
+"""Clusters frozen as classifiers of raw band values."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from landecho.learn.classes.gaussians import likelihood
+from landecho.learn.classes.problem import Problem, single
+from landecho.learn.clustering.kmeans import nearest
+from landecho.learn.clustering.naming import Naming
+from landecho.model.classifier import Classifier, Scaling
+from landecho.model.forms.neighbours import Neighbours
+from landecho.model.forms.quadratic import Quadratic
+
+
+def by_nearest_centre(centres: np.ndarray, values: np.ndarray, scaling: Scaling) -> Classifier:
+    """`centres` and `values` are scaled. The typical distance within a cluster only scales the confidence."""
+    typical = float(np.sqrt(max(nearest(values, centres)[1].mean() / len(values), 1e-6 * values.var()))) or 1.0
+    rotations, scales = np.empty((0, len(values), len(values))), np.ones_like(centres)
+    form = Quadratic(single(rotations), single(centres / typical), single(scales), single(np.zeros(len(centres))))
+    return Classifier(replace(scaling, spreads=scaling.spreads * typical), form, len(centres))
+
+
+def by_likelihood(groups: list[np.ndarray]) -> Classifier:
+    """Maximum likelihood with equal priors, with each group of raw pixels as a class."""
+    values, classes = np.hstack(groups), np.repeat(np.arange(len(groups)), [group.shape[1] for group in groups])
+    scaling = Scaling.of(values, np.arange(len(values)), flag_missing=False)
+    problem = Problem(scaling.apply(values), classes, classes, scaling.spreads, balance=True, seed=0)
+    return Classifier(scaling, likelihood(problem).form, len(groups))
+
+
+def by_named_centres(centres: np.ndarray, scaling: Scaling, naming: Naming) -> Classifier:
+    """The class of the nearest centre."""
+    count = len(naming.full_legend.names)
+    return Classifier(scaling, Neighbours(single(centres), naming.classes, single(np.ones(count)), 1), count)
