@@ -153,6 +153,15 @@ def test_polygons_do_not_depend_on_the_windows(tmp_path, monkeypatch):
     assert sorted(geopandas.read_file(tmp_path / "map.gpkg").normalize().to_wkt()) == sorted(whole.normalize().to_wkt())
 
 
+def test_empty_windows_and_areas_in_degrees(small_windows, tmp_path):
+    codes = np.zeros((40, 40), "u1")
+    codes[20:, 20:] = 1
+    path = write_tif(tmp_path / "in.tif", codes, west=10, north=60, pixel=0.001, crs="EPSG:4326", nodata=0)
+    landecho.vectorize(path, output=tmp_path / "map.geojson")
+    frame = geopandas.read_file(tmp_path / "map.geojson")
+    assert frame["area"].tolist() == pytest.approx(frame.to_crs(3035).area.tolist(), rel=1e-3)
+
+
 def test_simplifying_straightens_a_staircase():
     frame = landecho.vectorize((np.tri(40) + 1).astype("u1"), simplify=True)
     assert frame.count_coordinates().max() <= 7

@@ -101,7 +101,7 @@ def test_fewer_values_than_clusters(method, values):
 def test_peaks_part_at_the_valley_and_not_halfway():
     random = np.random.default_rng(0)
     values = np.append(random.normal(0, 1, 5000), random.normal(30, 8, 15_000))
-    labels = landecho.cluster(values.reshape(100, -1), method="peaks", bins=64)["cluster"].ravel()
+    labels = landecho.cluster(values.reshape(100, -1), method="peaks")["cluster"].ravel()
     assert labels.max() == 2
     assert 2 < values[labels == 1].max() < 10
 
@@ -169,6 +169,14 @@ def test_a_saved_model_maps_another_scene_in_the_same_way(tmp_path, options):
     first, second = (write_tif(tmp_path / f"{seed}.tif", scene(seed=seed)) for seed in (0, 1))
     landecho.cluster(first, clusters=5, save_model=tmp_path / "a.landecho", output=tmp_path / "map.tif", **options)
     assert np.array_equal(landecho.predict(tmp_path / "a.landecho", second).values, read_tif(tmp_path / "map.tif"))
+
+
+def test_patches_keep_fields_that_several_clusters_share_and_drop_the_borders():
+    image = np.full((2, 60, 61), 20.0)
+    image[:, :, 30], image[:, :, 31:] = 60, 100
+    result = landecho.cluster(image + np.random.default_rng(0).normal(0, 2, image.shape), clusters=7, hybrid="patches")
+    assert result.summary["clusters"] == 6
+    assert np.abs(np.array(result.summary["centres"]) - 60).min() > 30
 
 
 def narrow_beside_wide():

@@ -44,7 +44,7 @@ IMAGE_OPTIONS: dict[str, Option] = {
     ),
     "min_distance": _option(float, "DISTANCE", "isodata merges closer centres. Default: from the data."),
     "min_share": _option(float, "SHARE", "The smallest cluster of isodata, peaks or rgb. Default: 0.005."),
-    "bins": _option(int, "N", "Along each axis of the histogram. Default: 32 for peaks, 8 for rgb."),
+    "bins": _option(int, "N", "Along each axis of the histogram. Default: up to 64 for peaks, 8 for rgb."),
     "sample_size": _option(int, "N", "The pixels that clusters are fitted on. Default: 100000."),
     "hybrid": _option(
         str, "NAME", "Map by maximum likelihood, trained on uniform patches or on the clusters of areas."

@@ -123,17 +123,15 @@ def cluster(
         sums = np.zeros((len(spectral), 1 + 2 * len(stack.names)))
 
         def finish() -> Summary:
-            rows, facts = (
-                cluster_statistics(spectral, sums, stack.names, naming),
-                cluster_facts(clustering.method, spectral, naming),
-            )
+            rows = cluster_statistics(spectral, sums, stack.names, naming)
+            facts = cluster_facts(clustering.method, hybrid, spectral, naming)
             if table_draft:
                 write_statistics(rows, table_draft)
             if plot_draft:
                 write_plot(spectral, stack, naming, plot_draft)
             if model_draft:
                 write_cluster_model(spectral, stack, naming, facts, model_draft)
-            return facts | {"hybrid": hybrid, "statistics": rows}
+            return facts | {"statistics": rows}
 
         codes, layout = _legend(len(spectral), naming)
         return deliver_image(mapping.windows(run, codes, sums), stack.grid, layout, draft, run, finish)

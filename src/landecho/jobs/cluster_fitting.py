@@ -11,6 +11,7 @@ from landecho.errors import LandechoError, counted
 from landecho.features.raster_sample import sample_raster
 from landecho.formats.labels import MOST_CLASSES
 from landecho.formats.stack import Stack
+from landecho.learn.clustering.amoeba import SIMILAR
 from landecho.learn.clustering.classifiers import by_likelihood, by_nearest_centre
 from landecho.learn.clustering.groups import Group, without_repeats
 from landecho.learn.clustering.kmeans import groups_of
@@ -53,6 +54,13 @@ class Spectral:
     def centres(self) -> np.ndarray:
         return self.clusters.centres * self.scaling.spreads + self.scaling.means
 
+    @property
+    def variances(self) -> np.ndarray:
+        """Each cluster's mean squared distance from its centre, scaled."""
+        labels = self.label(self.sample)
+        squares = np.square(scaled(self.sample, self.scaling) - self.clusters.centres[labels].T).sum(axis=0)
+        return np.bincount(labels, squares, len(self)) / np.bincount(labels, minlength=len(self)).clip(1)
+
     def label(self, values: np.ndarray) -> np.ndarray:
         """From 0."""
         if self.classifier:
@@ -71,8 +79,8 @@ def scaling_of(sample: np.ndarray, standardize: bool) -> Scaling:
 
 
 def from_patches(spectral: Spectral, stack: Stack, run: Run, size: int, seed: int) -> Spectral:
-    """The first hybrid: pixels whose eight neighbours are all in their cluster train maximum likelihood."""
-    sample = sample_raster(stack, run, size, seed=seed, describe=partial(_uniform_label, spectral))
+    """The first hybrid: pixels whose eight neighbours all fit their cluster train maximum likelihood."""
+    sample = sample_raster(stack, run, size, seed=seed, describe=partial(_uniform_label, spectral, spectral.variances))
     groups = groups_of(sample.values[:, sample.described >= 0], sample.described[sample.described >= 0])
     groups = [group for group in groups if group.shape[1] > len(group)]
     if len(groups) < min(2, len(spectral)):
@@ -83,9 +91,15 @@ def from_patches(spectral: Spectral, stack: Stack, run: Run, size: int, seed: in
     return replace(trained, clusters=spectral.clusters._replace(centres=trained.clusters.centres, cells=None))
 
 
-def _uniform_label(spectral: Spectral, own: np.ndarray, around: np.ndarray, valid: np.ndarray) -> np.ndarray:
-    labels, theirs = spectral.label(own).astype(int), spectral.label(np.where(valid, around, 0).reshape(len(own), -1))
-    return np.where((valid & (theirs.reshape(valid.shape) == labels)).all(axis=0), labels, -1)
+def _uniform_label(
+    spectral: Spectral, variances: np.ndarray, own: np.ndarray, around: np.ndarray, valid: np.ndarray
+) -> np.ndarray:
+    """Similar neighbours count too, since several clusters may share one noisy field."""
+    labels, is_uniform = spectral.label(own).astype(int), valid.all(axis=0)
+    for beside in np.where(valid, around, 0).transpose(1, 0, 2):
+        squares = np.square(scaled(beside, spectral.scaling) - spectral.clusters.centres[labels].T).sum(axis=0)
+        is_uniform &= (spectral.label(beside) == labels) | (squares <= SIMILAR**2 * variances[labels])
+    return np.where(is_uniform, labels, -1)
 
 
 def from_areas(

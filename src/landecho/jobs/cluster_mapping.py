@@ -14,7 +14,6 @@ from landecho.geo.windows import Window
 from landecho.image.regions import band_sums, means_and_deviations
 from landecho.jobs.cluster_fitting import Spectral, scaled
 from landecho.learn.clustering.amoeba import Amoeba
-from landecho.learn.clustering.kmeans import nearest
 from landecho.learn.clustering.naming import Naming
 
 _IMAGE_SD, _OWN_SD = 0.5, 1.5  # by default AMOEBA lets a cluster's SD grow to the larger of these multiples
@@ -29,8 +28,7 @@ class ClusterMapping:
 
     def with_amoeba(self, run: Run, connectivity: int, max_sd: float | None) -> "ClusterMapping":
         values, centres = scaled(self.spectral.sample, self.spectral.scaling), self.spectral.clusters.centres
-        labels, squares = nearest(values, centres)
-        variances = np.bincount(labels, squares, len(centres)) / np.bincount(labels, minlength=len(centres)).clip(1)
+        variances = self.spectral.variances
         usual = np.maximum(_IMAGE_SD**2 * values.var(axis=1).sum(), _OWN_SD**2 * variances)
         limits = usual if max_sd is None else np.full(len(centres), max_sd**2 * len(values))
         spatial = replace(self, amoeba=(amoeba := Amoeba(centres, variances, connectivity)))

@@ -20,12 +20,15 @@ _REASONS = {
 }
 
 
-def cluster_facts(method: str, spectral: Spectral, naming: Naming | None) -> Summary:
+def cluster_facts(method: str, hybrid: str | None, spectral: Spectral, naming: Naming | None) -> Summary:
     _, iterations, stopped, _ = spectral.clusters
     ending = f" It stopped after {counted(iterations, 'iteration')}, as {_REASONS[stopped]}." if stopped else ""
-    findings = [f"{method} found {counted(len(spectral), 'cluster')}.{ending}"]
+    findings = [f"{method} gave {counted(len(spectral), 'cluster')}.{ending}"]
+    findings += ["The map is by maximum likelihood, trained on these."] * bool(hybrid)
+    if method == "peaks" and len(spectral) == 1:
+        findings.append("The histogram has no clear valley. Try more --bins, fewer bands or another --method.")
     facts = {"method": method, "clusters": len(spectral), "centres": spectral.centres.tolist(), "findings": findings}
-    facts |= {"iterations": iterations or None, "stopped": stopped}
+    facts |= {"hybrid": hybrid, "iterations": iterations or None, "stopped": stopped}
     if naming is None:
         return facts
     unnamed = (np.flatnonzero(~naming.counts.any(axis=1)) + 1).tolist()

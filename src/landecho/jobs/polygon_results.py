@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 
 from landecho.engine.run import Run
+from landecho.errors import LandechoError
 from landecho.formats.raster_files import RasterGrid
 from landecho.geo.pixel_sizes import metres_per_unit
 from landecho.jobs.results import Summary, closing
@@ -27,20 +28,22 @@ def deliver_polygons(batches: Iterable[Batch], grid: RasterGrid, draft: Path | N
     import pyogrio
 
     frames, count = [], 0
-    for polygons, columns in batches:
+    for polygons, columns in (batch for batch in batches if len(batch[0].shapes)):
         middles = shapely.bounds(polygons.shapes)[:, 1::2].mean(axis=1)
-        along_x, along_y = metres_per_unit(grid.crs, middles) if len(middles) else (1, 1)
+        along_x, along_y = metres_per_unit(grid.crs, middles)
         areas = {"area": polygons.cells * abs(grid.transform.determinant) * along_x * along_y}
         frame = geopandas.GeoDataFrame(columns | areas, geometry=polygons.shapes, crs=grid.crs)
         count += len(frame)
         if draft is None:
             frames.append(frame)
-        elif len(frame) or not draft.exists():
+        else:
             version = {"VERSION": "1.2"} if draft.suffix.lower() == ".gpkg" else {}
             with warnings.catch_warnings(action="ignore"):
                 pyogrio.write_dataframe(
                     frame, draft, geometry_type="Polygon", append=draft.exists(), dataset_options=version
                 )
+    if not count:
+        raise LandechoError("The raster holds only nodata, so there are no polygons. Check it and --nodata.")
     if draft:
         return facts | {"rows": count} | closing(run)
     whole = pd.concat(frames, ignore_index=True)

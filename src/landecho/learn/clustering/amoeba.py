@@ -11,7 +11,7 @@ import numpy as np
 
 from landecho.image.neighbours import neighbour_steps
 
-_SIMILAR = 2.5  # times a cluster's root mean square distance from its centre
+SIMILAR = 2.5  # times a cluster's root mean square distance from its centre
 _RINGS = np.append(np.geomspace(0.01, 1e8, 400), np.inf)  # squared distances, in the cluster's mean ones
 
 
@@ -65,6 +65,6 @@ class Amoeba:
         clusters = commonest[wanted].astype(int) - 1
         squares = self._squares(values, wanted, clusters)
         relative = squares / np.maximum(self.variances[clusters], 1e-30)
-        joins = (relative <= _SIMILAR**2) | (most == voters)[wanted]
+        joins = (relative <= SIMILAR**2) | (most == voters)[wanted]
         wanted[wanted.copy()] = joins
         return _Moves(wanted, clusters[joins], squares[joins], np.searchsorted(_RINGS, relative[joins]))

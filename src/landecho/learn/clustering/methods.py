@@ -104,7 +104,8 @@ class Clustering:
             from landecho.learn.clustering.histograms import colour_cells, histogram_peaks
 
             if self.method == "peaks":
-                cells = histogram_peaks(values, self.bins or 32, share, MOST_CLASSES)
+                usual_bins = int(np.clip(1.5 * np.cbrt(values.shape[1]), 16, 64))  # few pixels fill only coarse cells
+                cells = histogram_peaks(values, self.bins or usual_bins, share, MOST_CLASSES)
             else:
                 cells = colour_cells(values, self.bins or 8, share, self.clusters or MOST_CLASSES)
             return Clusters(means_of(values, cells.label(values)), cells=cells).darkest_first()
