@@ -18,7 +18,8 @@ from landecho.image.majority import majority_filter
 from landecho.image.patches import chain_ends, highest_neighbours, value_counts
 
 Windows = Iterator[tuple[Window, np.ndarray]]
-WIDEST_MAJORITY, LARGEST_SIEVE = 255, 10_000_000
+WIDEST_MAJORITY = 255  # its votes then fit 16 bits
+LARGEST_SIEVE = 10_000_000
 
 
 def majority_windows(class_map: ClassMap, run: Run, *, window: int, nodata: int = 0) -> Windows:

@@ -14,7 +14,7 @@ from landecho.geo.windows import Window, windows_over
 from landecho.image.patches import joined, label_patches, value_counts
 
 Read = Callable[[Window], np.ndarray]  # whole numbers, with 0 for nodata and beyond the raster
-SIDE = 1024
+SIDE = 512
 
 
 class Labelled(NamedTuple):
