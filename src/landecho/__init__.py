@@ -1,4 +1,4 @@
-"""Forest inventories from laser scans and field plots, with known accuracy."""
+"""Land-cover maps and forest inventories from laser scans and images, with known accuracy."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -10,12 +10,15 @@ if TYPE_CHECKING:
     from landecho.errors import LandechoError
     from landecho.formats.images import Image
     from landecho.formats.rasters import Raster
+    from landecho.jobs.assess import assess
     from landecho.jobs.cluster import cluster
+    from landecho.jobs.compare import compare
     from landecho.jobs.demo import demo
     from landecho.jobs.denoise import denoise
     from landecho.jobs.ground import ground
     from landecho.jobs.info import info
     from landecho.jobs.inventory import Inventory, inventory
+    from landecho.jobs.landcover import Landcover, landcover
     from landecho.jobs.majority import majority
     from landecho.jobs.metrics import metrics
     from landecho.jobs.normalize import normalize
@@ -23,27 +26,34 @@ if TYPE_CHECKING:
     from landecho.jobs.predict import predict
     from landecho.jobs.rasterize import rasterize
     from landecho.jobs.recode import recode
+    from landecho.jobs.sample import sample
     from landecho.jobs.segment import segment
     from landecho.jobs.sieve import sieve
     from landecho.jobs.texture import texture
     from landecho.jobs.thin import thin
     from landecho.jobs.train import train
     from landecho.jobs.vectorize import vectorize
+    from landecho.learn.classes.estimator import Classifier
     from landecho.model.model import Model
 
 __all__ = [
+    "Classifier",
     "Image",
     "Inventory",
+    "Landcover",
     "LandechoError",
     "Model",
     "Raster",
     "ZonePoints",
+    "assess",
     "cluster",
+    "compare",
     "demo",
     "denoise",
     "ground",
     "info",
     "inventory",
+    "landcover",
     "majority",
     "metrics",
     "normalize",
@@ -51,6 +61,7 @@ __all__ = [
     "predict",
     "rasterize",
     "recode",
+    "sample",
     "segment",
     "sieve",
     "texture",
@@ -61,8 +72,10 @@ __all__ = [
 
 # Names load on first use, so that each command imports only what it needs. The rest are jobs, named as their modules.
 _MODULES = {
+    "Classifier": "learn.classes.estimator",
     "Image": "formats.images",
     "Inventory": "jobs.inventory",
+    "Landcover": "jobs.landcover",
     "LandechoError": "errors",
     "Model": "model.model",
     "Raster": "formats.rasters",

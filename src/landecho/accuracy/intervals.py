@@ -16,7 +16,11 @@ def accuracy_interval(right: np.ndarray, places: np.ndarray) -> list[float] | No
     # With few mistakes their spread says little, so a place then counts as one sample.
     has_spread = error > 0 and len(np.unique(places[~right])) >= 3
     n = min(share * (1 - share) / error**2, len(right)) if has_spread else sizes.sum() ** 2 / (sizes**2).sum()
-    z = _t95(len(sizes) - 1)
+    return accuracy_interval_of(share, n, _t95(len(sizes) - 1))
+
+
+def accuracy_interval_of(share: float, n: float, z: float = Z95) -> list[float]:
+    """Wilson's, for `n` independent samples."""
     centre, half = share + z**2 / (2 * n), z * sqrt(share * (1 - share) / n + z**2 / (4 * n**2))
     return np.clip(np.array([centre - half, centre + half]) / (1 + z**2 / n), 0, 1).tolist()
 

@@ -3,7 +3,7 @@
 import argparse
 
 from landecho.cli.commands import Command
-from landecho.cli.options import HEIGHTS, METRICS, READING, RUNNING, ZONES, Option, _flag, _names, _option
+from landecho.cli.options import CRS, HEIGHTS, METRICS, READING, RUNNING, ZONES, Option, _flag, _names, _option
 
 CLASS_ARGUMENTS: dict[str, Option] = {
     "predictions": _option(str, "MAP|TABLE", "A class map, or a table from `predict`. Not with --matrix.")
@@ -11,7 +11,7 @@ CLASS_ARGUMENTS: dict[str, Option] = {
 }
 
 CLASS_OPTIONS: dict[str, Option] = {
-    "label": _option(str, "COLUMN", "The column of classes. A label raster needs none."),
+    "label": _option(str, "COLUMN", "The column of classes, or MAIN,SUB for two levels. A label raster needs none."),
     "parameters": _names(
         "NAME=VALUE", "The method's own, such as trees=300,depth=5 or cost=10. The manual lists them."
     ),
@@ -20,16 +20,36 @@ CLASS_OPTIONS: dict[str, Option] = {
         "help": "Let all classes count alike, however many samples they have. "
         "Default: only for likelihood, mahalanobis, distance and box.",
     },
-    "select": _option(str, "N|auto", "Keep only the best features by --ranking. Default: all."),
+    "select": _option(
+        str, "N|auto|forward", "Keep the best features by --ranking, or add them while they help. Default: all."
+    ),
     "ranking": _option(str, "NAME", "information-gain (default), gain-ratio, gini, anova, relieff or permutation."),
     "folds": _option(int, "N", "For classes. Default: 5."),
     "blocks": _option(
         float, "METRES", "Hold out squares of this side, cutting polygons. Default: chosen where needed."
     ),
-    "max_samples": _option(int, "N", "Of more sample pixels, this many are drawn at random. Default: 50000."),
+    "max_samples": _option(
+        int, "N", "Of more sample pixels, this many are drawn at random. Default: 50000; 10000 in compare."
+    ),
     "unit": _option(str, "NAME", "object or pixel. Default: object for clouds, pixel for rasters."),
     "texture": _option(str, "PIXELS", "Add texture in windows of these widths, as in 5,21. Without a value, 11.")
     | {"nargs": "?", "const": True},
+    "majority": _option(int, "PIXELS", "Clean the map with a majority filter of this odd width."),
+    "sieve": _option(int, "PIXELS", "Then merge patches smaller than this into their neighbours."),
+    "write_points": _flag("Also write the clouds, with each point's class in an extra field."),
+    "codes": _option(str, "FILE", "A table of class and LAS code, to set the points' classification too."),
+    "subsets": _option(str, "NAME=PATTERNS", "A set of features to compare, as in 'visible=B1,B2,B3'. Repeat for more.")
+    | {"action": "append"},
+    "preset": _option(str, "study", "The methods, settings and features of Rostad 2017, on the sample polygons."),
+    "reference": _option(str, "FILE", "The true classes: points, polygons, a label raster, or a table."),
+    "matrix": _option(
+        str, "FILE", "An error matrix, with the map in rows and class names in its first row and column."
+    ),
+    "areas": _option(str, "FILE", "A table of class and mapped area in hectares."),
+    "probability_sample": _flag("The points were drawn at random, so weight the results by area."),
+    "n": _option(int, "N", "How many."),
+    "design": _option(str, "NAME", "proportional to class area (default), equal for all classes, or random."),
+    "minimum": _option(int, "N", "The fewest points in a class. Default: 2."),
     "probabilities": _flag("Add the probability of each class to a table, or map them instead of the classes."),
 }
 
@@ -39,6 +59,37 @@ _SCENE = ("unit", "zones", "cell", "scale", "texture", "measures", "band", "band
 _CLASSES = (*_SAMPLES, *_LEARNING, *_SCENE, *METRICS, *HEIGHTS, *READING, *RUNNING)
 
 CLASS_COMMANDS = {
+    "landcover": Command(
+        ("source",),
+        ("samples", "output"),
+        (*(name for name in _CLASSES if name != "samples"), "majority", "sieve", "write_points", "codes"),
+        "From rasters or clouds and samples to a land-cover map and a report.",
+        "scene.tif --samples samples.gpkg --label cover -o out",
+    ),
+    "compare": Command(
+        ("source",),
+        ("output",),
+        ("subsets", "preset", *_CLASSES),
+        "Methods, bands or channels, and numbers of features, on the same folds.",
+        "scene.tif --samples samples.gpkg --label cover --method svm,likelihood -o comparison",
+    ),
+    "assess": Command(
+        ("predictions",),
+        (),
+        (
+            *("reference", "label", "matrix", "areas", "probability_sample", "output"),
+            *(*ZONES, "nodata", *CRS, "encoding", *RUNNING),
+        ),
+        "The accuracy of a class map or of predictions, and the classes' areas.",
+        "cover.tif --reference check.gpkg --label reference -o accuracy",
+    ),
+    "sample": Command(
+        ("rasters",),
+        ("n", "output"),
+        ("design", "minimum", "seed", "nodata", *CRS, *RUNNING),
+        "Random check points for a class map.",
+        "cover.tif -n 500 --minimum 50 -o check.gpkg",
+    ),
     "train": Command(
         ("source",),
         ("output",),

@@ -56,7 +56,7 @@ def _parser() -> tuple[_Parser, dict[str, _Parser]]:
 
 
 def _spellings(name: str) -> list[str]:
-    return ["-o"] * (name == "output") + [f"--{name.replace('_', '-')}"]
+    return ["-o"] * (name == "output") + ["-n"] * (name == "n") + [f"--{name.replace('_', '-')}"]
 
 
 def run(words: Sequence[str]) -> int:

@@ -66,7 +66,7 @@ OPTIONS: dict[str, Option] = {
     "dimensions": _option(int, "2|3", "With 2, distance is measured from above. Default: 3."),
     "denoise": {
         "action": argparse.BooleanOptionalAction,
-        "help": "Treat isolated points as noise. Default: only in inventory.",
+        "help": "Treat isolated points as noise. Default: only in inventory and landcover.",
     },
     "method": _names(
         "NAME",

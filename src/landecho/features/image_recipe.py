@@ -31,7 +31,7 @@ class ImageRecipe:
         lists: dict[str, Any] = {name: tuple(map(str, document[name])) for name in ("bands", "segmented")}
         recipe = cls(**document | lists)
         if recipe.textures:
-            from landecho.features.textures import Texture
+            from landecho.features.texture import Texture
 
             recipe = replace(
                 recipe, textures=tuple((band, Texture.from_json(each)) for band, each in document["textures"])
@@ -40,7 +40,7 @@ class ImageRecipe:
             from landecho.features.segmentation import Segmentation
 
             recipe = replace(recipe, segmentation=Segmentation.from_json(document["segmentation"]))
-        if recipe.unit not in UNITS or (recipe.unit == "object") != bool(recipe.segmentation):
+        if recipe.unit not in UNITS or (recipe.unit == "object" and not recipe.segmentation):
             raise ValueError("its recipe cannot be followed")
         return replace(recipe, textures=tuple(recipe.textures))
 

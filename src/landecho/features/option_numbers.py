@@ -31,8 +31,8 @@ def whole_within(value: Any, low: int, high: int, option: str) -> int:
     return int(value)
 
 
-def odd_window(value: Any, widest: int) -> int:
-    side = whole_within(int(value) if isinstance(value, str) and value.isdecimal() else value, 3, widest, "--window")
+def odd_window(value: Any, widest: int, option: str = "--window") -> int:
+    side = whole_within(int(value) if isinstance(value, str) and value.isdecimal() else value, 3, widest, option)
     if side % 2 == 0:
-        raise LandechoError(f"--window must be odd, so that it has a centre. Try {side + 1}.")
+        raise LandechoError(f"{option} must be odd, so that it has a centre. Try {side + 1}.")
     return side

@@ -1,6 +1,6 @@
 """The band values under samples."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -106,15 +106,15 @@ def pixel_samples(stack: Stack, marks: Marks, run: Run, *, most: int, seed: int,
     metres = metres_per_unit(stack.grid.crs, xy[:, 1].mean())
     side = np.hypot(*(np.reshape(transform.column_vectors[:2], (2, 2)) * metres).T).max()
     # Drawn pixels of one patch lie farther apart than its own.
-    reach = side * np.where(kept < losses.used, 3 * np.sqrt(losses.used / np.maximum(kept, 1)), 1.5)
+    stands_for = losses.used / np.maximum(kept, 1)
+    reach = side * np.where(stands_for > 1, 3 * np.sqrt(stands_for), 1.5)
     rows, units, noun, groups = drawn["shape"], np.arange(len(xy)), "pixel", None
     if isinstance(marks, ShapeMarks):
         rows, units, noun = marks.rows[drawn["shape"]], drawn["shape"], "polygon" if marks.has_polygons else "point"
         groups = None if group is None else marks.table.keys(group)[rows]
     values = np.ascontiguousarray(drawn["values"])
-    return Samples(
-        stack.names, values, marks.legend, drawn["class"], rows, units, noun, xy, metres, reach, groups, group
-    )
+    samples = Samples(stack.names, values, marks.legend, drawn["class"], rows, units, noun, xy, metres, reach)
+    return replace(samples, groups=groups, group_column=group, stands_for=stands_for)
 
 
 def zone_means(stack: Stack, marks: ShapeMarks, run: Run) -> Columns:

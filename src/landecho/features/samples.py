@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,9 @@ class Samples:
     groups: np.ndarray | None = None  # the user's, as text
     group_column: str | None = None
     offered: tuple[str, ...] = ()  # all the names, once some were left out
+    stands_for: Any = 1.0  # for each class, the pixels that one sample was drawn from
+    trains: np.ndarray | None = None  # where samples are pixels of objects, the one that each object is learned from
+    patch_classes: np.ndarray | None = None  # and the commonest class in each one's object
 
     def __len__(self) -> int:
         return len(self.classes)
@@ -31,10 +35,20 @@ class Samples:
         values = self.values[[self.names.index(name) for name in names]]
         return replace(self, names=tuple(names), values=values, offered=self.offered or self.names)
 
+    def training_part(self) -> "Samples":
+        if self.trains is None:
+            return self
+        by_sample = {name: getattr(self, name) for name in ("classes", "rows", "units", "xy", "groups")}
+        kept: dict[str, Any] = {name: each[self.trains] for name, each in by_sample.items() if each is not None}
+        return replace(self, values=self.values[:, self.trains], trains=None, patch_classes=None, **kept)
+
     def without_empty_classes(self) -> "Samples":
         present, classes = np.unique(self.classes, return_inverse=True)
-        legend = self.legend.only(present)
-        return replace(self, legend=legend, classes=classes, reach=None if self.reach is None else self.reach[present])
+        reach = None if self.reach is None else self.reach[present]
+        patch_classes = None if self.patch_classes is None else np.searchsorted(present, self.patch_classes)
+        return replace(
+            self, legend=self.legend.only(present), classes=classes, reach=reach, patch_classes=patch_classes
+        )
 
 
 def quotas(counts: np.ndarray, most: int) -> np.ndarray:

@@ -22,7 +22,7 @@ from landecho.geo.windows import Window
 from landecho.image.merging import Rule, merge_regions, pixel_graph, reaches
 from landecho.image.regions import shared_borders
 
-_MOST_BANDS = 32
+MOST_BANDS = 32
 _SAMPLE = 100_000
 # Two samples of one surface whose means lie z standard errors apart cost about z² / 2 of its standard deviation, and
 # that is about the step between neighbouring pixels. So the default merges what differs by less than 6 standard errors.
@@ -94,9 +94,9 @@ def _checked_weights(given: Any, stack: Stack) -> tuple[float, ...]:
         )
     if min(weights) < 0 or max(weights) == 0:
         raise LandechoError("--weights must be 0 or more, and at least one above 0.")
-    if np.count_nonzero(weights) > _MOST_BANDS:
+    if np.count_nonzero(weights) > MOST_BANDS:
         raise LandechoError(
-            f"{stack.name} has {len(weights)} bands, and at most {_MOST_BANDS} can be segmented. "
+            f"{stack.name} has {len(weights)} bands, and at most {MOST_BANDS} can be segmented. "
             "Segment its first principal components, from `landecho pca --components`."
         )
     return weights

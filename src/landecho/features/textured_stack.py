@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from landecho.features.textures import Texture
+from landecho.features.texture import Texture
 from landecho.formats.raster_parts import Pixels
 from landecho.formats.stack import Stack
 from landecho.geo.windows import Window

@@ -88,14 +88,16 @@ class Image:
 
 
 @contextmanager
-def geotiff(path: Path, grid: RasterGrid, layout: Layout, workers: int = 1, tile: int = TILE) -> Iterator[Write]:
+def geotiff(
+    path: Path, grid: RasterGrid, layout: Layout, workers: int = 1, tile: int = TILE, *, packed: bool = True
+) -> Iterator[Write]:
     """Yield a function that writes a window. What is never written is nodata, and takes no room."""
     size = {"height": grid.shape[0], "width": grid.shape[1], "count": len(layout.names), "dtype": layout.dtype}
     place = {"crs": grid.crs and grid.crs.to_wkt(), "transform": grid.transform, "nodata": layout.nodata}
     storage = {"tiled": True, "blockxsize": tile, "blockysize": tile, "sparse_ok": True, "bigtiff": "if_safer"}
-    packing = {"compress": "deflate", "zlevel": 1, "num_threads": workers, "photometric": "minisblack"}
+    packing = {"compress": "deflate", "zlevel": 1, "num_threads": workers} if packed else {}
     has_palette = bool(layout.classes) and layout.dtype in ("uint8", "uint16")
-    packing |= {"photometric": "palette"} if has_palette else {}
+    packing |= {"photometric": "palette" if has_palette else "minisblack"}
     with gdal_settings(), opened(path, "w", driver="GTiff", **size, **place, **storage, **packing) as file:
         file.descriptions = layout.names
         if layout.units:
@@ -112,6 +114,19 @@ def geotiff(path: Path, grid: RasterGrid, layout: Layout, workers: int = 1, tile
         yield write
     if has_palette:
         _write_legend(path, layout.classes)
+
+
+@contextmanager
+def file_or_image(
+    path: Path | None, grid: RasterGrid, layout: Layout, workers: int
+) -> Iterator[tuple[Write, Image | None]]:
+    """Yield a function that writes a window, and without a `path` the image that it writes into."""
+    if path is None:
+        image = Image.blank(grid, layout)
+        yield image.write, image
+    else:
+        with geotiff(path, grid, layout, workers) as write:
+            yield write, None
 
 
 def _write_legend(path: Path, classes: Mapping[int, str]) -> None:

@@ -29,6 +29,8 @@ class Legend:
     label: str
     names: tuple[str, ...]
     given_codes: tuple[int, ...] = ()  # of a label raster
+    parent_label: str | None = None
+    parents: tuple[str, ...] = ()  # the main class of each, where classes have two levels
 
     @property
     def is_numeric(self) -> bool:
@@ -47,9 +49,18 @@ class Legend:
     def with_unclassified(self) -> tuple[str, ...]:
         return (*self.names, UNCLASSIFIED + " (rejected)" * (UNCLASSIFIED in map(str.lower, self.names)))
 
+    def map_classes(self, with_unclassified: bool) -> dict[int, str]:
+        return dict(zip(self.codes[: len(self.names) + with_unclassified], self.with_unclassified, strict=False))
+
     def only(self, positions: Iterable[int]) -> "Legend":
         kept = list(positions)
-        return Legend(self.label, tuple(self.names[k] for k in kept), tuple(self.codes[k] for k in kept))
+        names, codes = tuple(self.names[k] for k in kept), tuple(self.codes[k] for k in kept)
+        return Legend(self.label, names, codes, self.parent_label, tuple(self.parents[k] for k in kept if self.parents))
+
+    def main(self) -> tuple["Legend", np.ndarray]:
+        """The main classes, and the position among them of each class, of unclassified, and last of -1."""
+        main = Legend(self.parent_label or "", tuple(sorted(set(self.parents), key=class_order)))
+        return main, np.array([*map(main.names.index, self.parents), len(main.names), -1])
 
     def column(self, classes: np.ndarray) -> Any:
         """Positions as labels of the kind that the user gave. A negative one is missing."""
@@ -67,8 +78,24 @@ def clean_label(value: Any) -> str:
     return "" if text.lower() in _NO_LABEL else whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
 
-def labels_in(table: "Table", column: str) -> tuple[Legend, np.ndarray]:
-    """Each row's position among the classes, or -1. Spellings that differ only in case or spaces are one class."""
+def labels_in(table: "Table", label: str) -> tuple[Legend, np.ndarray]:
+    """Each row's position among the classes, or -1. `label` is a column, or those of main classes and subclasses."""
+    if table.find(label) or label.count(",") != 1:
+        return _labels_in(table, table.column(label, "--label"))
+    (main, parents), (sub, children) = (_labels_in(table, table.column(each, "--label")) for each in label.split(","))
+    pairs, classes = np.unique(np.column_stack([parents, children])[parents >= 0], axis=0, return_inverse=True)
+    if len(pairs) > MOST_CLASSES:
+        raise LandechoError(f"{label} in {table.name} make over {MOST_CLASSES} classes. Use fewer subclasses.")
+    names = [main.names[parent] if child < 0 else sub.names[child] for parent, child in pairs]
+    if len(set(names)) < len(names):  # as with worn grass and worn asphalt
+        names = [main.names[parent] + (f": {sub.names[child]}" if child >= 0 else "") for parent, child in pairs]
+    positions = np.full(len(table), -1)
+    positions[parents >= 0] = classes
+    return Legend(sub.label, tuple(names), (), main.label, tuple(main.names[k] for k in pairs[:, 0])), positions
+
+
+def _labels_in(table: "Table", column: str) -> tuple[Legend, np.ndarray]:
+    """Spellings that differ only in case or spaces are one class."""
     positions, distinct = table.frame[column].astype(object).factorize()
     texts = list(map(clean_label, distinct))
     spellings: Counter[str] = Counter()

@@ -35,7 +35,7 @@ def shape_marks(
     """Without a `label`, each row is a class of its own. `crs` serves a table that has none."""
     legend, classes = Legend("", ()), np.arange(len(table))
     if label is not None:
-        legend, classes = labels_in(table, table.column(label, "--label"))
+        legend, classes = labels_in(table, label)
     if len(blank := np.flatnonzero(classes < 0)):
         note(f"Left out {counted(len(blank), 'row')} of {table.name} with no class: {listing(table.labels(blank))}.")
     given, own_crs = geometries_of(table, x, y, crs or stack.grid.crs)

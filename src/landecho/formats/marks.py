@@ -11,7 +11,7 @@ from pyproj import Transformer
 
 from landecho.formats.class_maps import ClassMap
 from landecho.formats.labels import Legend
-from landecho.formats.raster_files import RasterGrid
+from landecho.formats.raster_files import RasterGrid, unwarned
 from landecho.geo.boxes import BoxIndex
 from landecho.geo.lattice import Box
 from landecho.geo.windows import Window
@@ -86,10 +86,11 @@ class ShapeMarks:
         outlines = [(self.shapes[k].__geo_interface__, int(k)) for k in polygons]
         place = rasterio.Affine.translation(window.left, window.top)
         # The last one drawn wins, so drawing in both orders shows where classes overlap.
-        last, first = (
-            rasterio.features.rasterize(order, window.shape, -1, transform=place, dtype="int32").ravel()
-            for order in (outlines, outlines[::-1])
-        )
+        with unwarned():
+            last, first = (
+                rasterio.features.rasterize(order, window.shape, -1, transform=place, dtype="int32").ravel()
+                for order in (outlines, outlines[::-1])
+            )
         pixels = np.flatnonzero(first >= 0)
         classes = self.classes[first[pixels]]
         return Marked(pixels, np.where(classes == self.classes[last[pixels]], classes, CONTESTED), first[pixels])

@@ -18,7 +18,7 @@ from landecho.geo.planes import Plane
 
 RASTER_SUFFIXES = (".tif", ".tiff")
 PLANE_TAG, CLASS_TAG = "LANDECHO_PLANE", "CLASS_"
-_OPENING = threading.Lock()  # warning filters belong to the whole process
+_FILTERS = threading.Lock()  # warning filters belong to the whole process
 
 
 class RasterGrid(NamedTuple):
@@ -33,9 +33,15 @@ def gdal_settings() -> rasterio.Env:
     return rasterio.Env(GDAL_CACHEMAX=32 * 2**20)
 
 
+@contextmanager
+def unwarned() -> Iterator[None]:
+    """rasterio warns of any raster that has no place on the map."""
+    with _FILTERS, warnings.catch_warnings(action="ignore"):
+        yield
+
+
 def opened(path: PathLike, mode: str = "r", **profile: Any) -> Any:
-    """`rasterio.open`, silent about a photograph that has no place on the map."""
-    with _OPENING, warnings.catch_warnings(action="ignore"):
+    with unwarned():
         return rasterio.open(path, mode, **profile)
 
 

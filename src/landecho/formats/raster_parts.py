@@ -37,10 +37,11 @@ class Part:
     classes: Mapping[int, str] = field(default_factory=dict)
     colours: Mapping[int, Colour] = field(default_factory=dict)
     array: np.ndarray | None = None
+    label: str | None = None  # what a work file was made from
 
     @property
     def name(self) -> str:
-        return str(self.path or "the given array")
+        return str(self.label or self.path or "the given array")
 
     @classmethod
     def of_file(cls, path: Path) -> "Part":

@@ -67,6 +67,12 @@ class Raster:
     def grid(self) -> RasterGrid:
         return RasterGrid(self.transform, self.shape, self.crs, self.plane)
 
+    @property
+    def areas(self) -> tuple[Window, ...]:
+        """Rectangles around the cells that have values."""
+        top, left = self._north, self._west
+        return tuple(Window(top - n, w - left, top - s + 1, e - left + 1) for w, s, e, n in self._extents.tolist())
+
     def __repr__(self) -> str:
         rows, columns = self.shape
         return f"Raster({rows} x {columns} cells of {self.cell:g} m, {crs_name(self.crs)}, {listing(self.names, 8)})"
@@ -98,7 +104,7 @@ class Raster:
         with Output.file(path, RASTER_SUFFIXES, overwrite=overwrite, inputs=()).staged() as (draft, _):
             self.write(draft)
 
-    def write(self, path: Path, workers: int = 1) -> None:
+    def write(self, path: Path, workers: int = 1, *, packed: bool = True) -> None:
         height, width = self.shape
         if (height // _TILE + 1) * (width // _TILE + 1) > _MOST_TILES:
             raise LandechoError(
@@ -106,7 +112,7 @@ class Raster:
                 "Remove stray points, map distant areas separately, or use a larger --cell."
             )
         layout = Layout(self.names, units=tuple("metre" * (name in self._in_metres) for name in self.names))
-        with geotiff(path, self.grid, layout, workers, _TILE) as write:
+        with geotiff(path, self.grid, layout, workers, _TILE, packed=packed) as write:
             for (row, column), tile in self._tiles(self.names):
                 top, left = row * _TILE, column * _TILE
                 window = Window(top, left, min(top + _TILE, height), min(left + _TILE, width))

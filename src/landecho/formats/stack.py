@@ -1,7 +1,7 @@
 """Named bands on one grid, read by windows from any number of files."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,6 +47,7 @@ class Stack:
     named: bool  # whether the names say what the bands are, and not just where they stand
     placed: tuple[Placed, ...]
     bands: tuple[int, ...]  # those that are read
+    areas: tuple[Window, ...] = field(default=(), kw_only=True)  # that have data, where a sparse file knows them
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -64,6 +65,10 @@ class Stack:
     def name(self) -> str:
         others = len(self.placed) - 1
         return self.placed[0].part.name + (f" (with {others:,} more)" if others else "")
+
+    @property
+    def covered(self) -> tuple[Window, ...]:
+        return self.areas or tuple(dict.fromkeys(each.area for each in self.placed))
 
     @property
     def finest_names(self) -> list[str]:
@@ -92,7 +97,7 @@ class Stack:
         return self.lattice(height, min(max(width // TILE, 1) * TILE, _WIDEST))
 
     def lattice(self, height: int, width: int) -> list[Window]:
-        return windows_over((each.area for each in self.placed), self.grid.shape, height, width)
+        return windows_over(self.covered, self.grid.shape, height, width)
 
     def read(self, window: Window) -> Pixels:
         """`window` may reach outside the raster. Where files overlap, the first that has data serves."""

@@ -25,9 +25,9 @@ def pixel_hectares(transform: Any, crs: CRS | None, rows: range) -> np.ndarray:
     return np.full(len(rows), abs(transform.determinant) / 10_000) * along_x * along_y
 
 
-def pixel_side(grid: Any) -> float | None:
-    """Metres, of a square as large as the middle pixel. None for a picture with no coordinates."""
-    middle = range(grid.shape[0] // 2, grid.shape[0] // 2 + 1)
-    return (
-        None if grid.transform.is_identity else 100 * float(pixel_hectares(grid.transform, grid.crs, middle)[0]) ** 0.5
-    )
+def pixel_side(grid: Any, *, along_rows: bool = False) -> float | None:
+    """Metres, of a square as large as the middle pixel, or of its width. None for a picture with no coordinates."""
+    a, _, _, d, e, f = tuple(transform := grid.transform)[:6]
+    along_x, along_y = metres_per_unit(grid.crs, f + e * grid.shape[0] / 2)
+    side = np.hypot(a * along_x, d * along_y) if along_rows else (abs(transform.determinant) * along_x * along_y) ** 0.5
+    return None if transform.is_identity else float(side)

@@ -36,7 +36,7 @@ class Segments:
         keys = {key for w, s, e, n in spans for key in product(range(w, e + 1), range(s, n + 1))}
         blocks, found = {}, [(np.empty(0, np.int64), np.empty((0, 4), np.int64), np.empty((0, 3), np.int64))]
         for key in sorted(keys):
-            if len((runs := _runs(grid, key, _window(grid, read, key)))[0]):
+            if len((runs := _runs(grid, key, ids_in_block(grid, read, key)))[0]):
                 found.append(_by_id(*runs))
                 blocks[key] = found[-1][0]
         return cls(grid, read, *_by_id(*map(np.concatenate, zip(*found, strict=True))), blocks)
@@ -55,7 +55,7 @@ class Segments:
         return self.blocks.get(key, self.ids[:0])
 
     def members(self, key: BlockKey, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        ids, window = self.in_block(key), _window(self.grid, self.read, key)
+        ids, window = self.in_block(key), ids_in_block(self.grid, self.read, key)
         zone_of = np.where(window > 0, np.searchsorted(ids, window), len(ids)).astype(np.int32)
         offsets, order = group_by(zone_of.take(self.grid.place(key, x, y)), len(ids) + 1)
         return offsets[:-1], order[: offsets[-2]]
@@ -72,7 +72,7 @@ class Segments:
         return self.sums[np.searchsorted(self.ids, ids), 0] * float(self.grid.cell) ** 2
 
 
-def _window(grid: Grid, read: ReadIds, key: BlockKey) -> np.ndarray:
+def ids_in_block(grid: Grid, read: ReadIds, key: BlockKey) -> np.ndarray:
     """The ids of a block's cells, in the order of `Grid.in_block`."""
     columns, rows = grid.across_block(key[0]), grid.across_block(key[1])
     return read(int(columns[0]), int(rows[0]), len(columns), len(rows)).astype(np.int64).ravel()

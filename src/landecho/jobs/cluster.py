@@ -82,6 +82,7 @@ def cluster(
     hybrid = _checked_hybrid(hybrid, areas)
     if label is not None and samples is None:
         raise LandechoError("--label names a column of --samples. Give both, or neither.")
+    options = {"label": label, "radius": radius, "x": x, "y": y}
     with Run(workers=workers, memory=memory, quiet=quiet) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
         stack = inputs.stack(rasters, bands, nodata)
@@ -93,7 +94,7 @@ def cluster(
         clustering = Clustering(method, seed, clusters, start, given, *rules, bins, connectivity)
         _check_uses(clustering.method, hybrid, save_model is not None, samples is not None)
         clustering.note_unused(run.note)
-        marks = None if samples is None else inputs.marks(samples, label, stack, radius, x, y)
+        marks = None if samples is None else inputs.marks(inputs.labels(samples, label), stack, options)
         places = None if areas is None else _areas(inputs, areas, stack)
         table_draft, plot_draft, model_draft = (
             None if path is None else run.stage(Output.file(path, suffixes, overwrite=overwrite, inputs=inputs.paths))

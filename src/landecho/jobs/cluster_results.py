@@ -1,6 +1,5 @@
 """What `cluster` says and writes beside its map."""
 
-import base64
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +53,7 @@ def write_statistics(rows: list[dict[str, Any]], path: Path) -> None:
 
 def write_plot(spectral: Spectral, stack: Stack, naming: Naming | None, path: Path) -> None:
     from landecho.report.cluster_figures import draw_feature_space
-    from landecho.report.figures import image_uri
+    from landecho.report.figures import png
 
     numbers = {cluster + 1: str(cluster + 1) for cluster in range(len(spectral))}
     endings = [f" {naming.legend.with_unclassified[k]}" for k in naming.classes] if naming else [""] * len(numbers)
@@ -63,8 +62,8 @@ def write_plot(spectral: Spectral, stack: Stack, naming: Naming | None, path: Pa
         for (code, colour), ending in zip(class_colours(numbers).items(), endings, strict=True)
     ]
     labels = spectral.label(spectral.sample).astype(int)
-    uri = image_uri(lambda figure: draw_feature_space(figure, spectral.sample, labels, stack.names, legend), 12, 4.4)
-    path.write_bytes(base64.b64decode(uri.partition(",")[2]))
+    picture = png(lambda figure: draw_feature_space(figure, spectral.sample, labels, stack.names, legend), 12, 4.4)
+    path.write_bytes(picture)
 
 
 def write_cluster_model(spectral: Spectral, stack: Stack, naming: Naming | None, facts: Summary, path: Path) -> None:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from landecho.cloud.custom_metrics import MetricFunction
     from landecho.features.recipe import Recipe
     from landecho.features.source import Source
+    from landecho.formats.class_maps import ClassMap
     from landecho.formats.marks import Marks
     from landecho.formats.stack import Stack
     from landecho.formats.survey import Survey
@@ -68,23 +69,32 @@ class Inputs:
         self.paths += stack.paths
         return stack
 
-    def marks(
-        self, samples: Any, label: str | None, stack: "Stack", radius: float | str | None, x: str | None, y: str | None
-    ) -> "Marks":
-        """The pixels that samples give a class."""
-        from landecho.features.map_tallies import code_counts
+    def labels(self, samples: Any, label: str | None) -> "Table | ClassMap":
+        """A label raster, or a table whose `label` has been checked."""
         from landecho.formats.class_maps import ClassMap
-        from landecho.formats.marking import raster_marks, shape_marks
+        from landecho.formats.labels import labels_in
         from landecho.formats.stacking import open_stack
 
         if is_label_raster(samples):
             labels = ClassMap.of(open_stack(samples, note=self.run.note, crs=self.crs))
             self.paths += labels.stack.paths
-            return raster_marks(labels, code_counts(labels, self.run), label, stack)
+            return labels
         table = self.table(samples)
         if label is None:
             raise LandechoError(f"Name the classes of {table.name} with --label, from: {listing(table.frame, 12)}.")
-        return shape_marks(table, label, stack, note=self.run.note, radius=radius, x=x, y=y, crs=self.crs)
+        labels_in(table, label)
+        return table
+
+    def marks(self, labels: "Table | ClassMap", stack: "Stack", options: Mapping[str, Any]) -> "Marks":
+        """The pixels that samples give a class, by the `options` label, radius, x and y."""
+        from landecho.features.map_tallies import code_counts
+        from landecho.formats.class_maps import ClassMap
+        from landecho.formats.marking import raster_marks, shape_marks
+
+        if isinstance(labels, ClassMap):
+            return raster_marks(labels, code_counts(labels, self.run), options["label"], stack)
+        place = {name: options[name] for name in ("radius", "x", "y")}
+        return shape_marks(labels, options["label"], stack, note=self.run.note, crs=self.crs, **place)
 
     def source(
         self,

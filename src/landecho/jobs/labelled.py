@@ -3,30 +3,35 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from landecho.engine.run import Run
-from landecho.errors import LandechoError
+from landecho.errors import LandechoError, listing
 from landecho.features.options import checked_seed, filled
 from landecho.features.samples import Samples
-from landecho.formats.marks import ShapeMarks
+from landecho.formats.class_maps import ClassMap
 from landecho.jobs.inputs import Inputs
-from landecho.jobs.scenes import RasterOptions
+from landecho.jobs.scenes import Scene, scene_to_learn
 from landecho.jobs.sources import kind_with_samples, one_table
 from landecho.learn.classes.learner import Learner
 from landecho.learn.classes.training import ClassTraining, Folding, fit_classes
-from landecho.learn.classes.validation import Validation
+from landecho.learn.classes.validation import HeldOut, Validation
+from landecho.model.class_model import CONFIDENCE
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from landecho.formats.table import Table
-    from landecho.jobs.pixel_scene import PixelScene
 
 
 @dataclass
 class Labelled:
     """Opening it checks the inputs. The long work waits until `validation` is asked for."""
 
-    scene: "PixelScene | None"
+    scene: Scene | None
     table: "Table | None"  # that the labels come from
     name: str  # of the labels' file
     read: Callable[[], Samples]
@@ -45,16 +50,19 @@ class Labelled:
             table = inputs.table(one_table(options["source"]))
             read = partial(filled(TableOptions, options).samples, table, inputs)
             return cls(None, table, table.name, read, folding, seed, inputs.run)
-        scene, group = filled(RasterOptions, options).pixels(options["source"], inputs), options["group"]
-        marks = inputs.marks(
-            options["samples"], options["label"], scene.stack, options["radius"], options["x"], options["y"]
-        )
-        shapes = marks.table if isinstance(marks, ShapeMarks) else None
-        if group is not None and shapes is None:
-            raise LandechoError("--group names a column, and a label raster has none. Use --blocks, or polygons.")
-        column = shapes.column(group, "--group") if shapes is not None and group is not None else None
-        read = partial(scene.samples, marks, most=most, seed=seed, group=column)
-        return cls(scene, shapes, marks.name, read, folding, seed, inputs.run)
+        labels = inputs.labels(options["samples"], options["label"])
+        shapes, group = None if isinstance(labels, ClassMap) else labels, options["group"]
+        if group is not None:
+            if shapes is None:
+                raise LandechoError("--group names a column, and a label raster has none. Use --blocks, or polygons.")
+            group = shapes.column(group, "--group")
+        scene = scene_to_learn(options, inputs, shapes)
+
+        def from_scene() -> Samples:
+            return scene.samples(inputs.marks(labels, scene.stack, options), most=most, seed=seed, group=group)
+
+        name = labels.stack.name if isinstance(labels, ClassMap) else labels.name
+        return cls(scene, shapes, name, from_scene, folding, seed, inputs.run)
 
     @cached_property
     def validation(self) -> Validation:
@@ -63,3 +71,35 @@ class Labelled:
     def fit(self, learner: Learner, *, importance: bool = False) -> ClassTraining:
         training = fit_classes(self.validation, learner, self.run, importance=importance)
         return replace(training, model=self.scene.equipped(training.model)) if self.scene else training
+
+    def predictions(self, held_out: Mapping[str, HeldOut]) -> "pd.DataFrame":
+        """A row for each sample, and columns for each of the named trials."""
+        import pandas as pd
+
+        samples, folds = self.validation.samples, self.validation.fold_of
+        legend, columns = samples.legend, {}
+        if self.table is not None:
+            column, names = self.table.identifiers()
+            columns[column if column not in (None, legend.label) else "row"] = np.array(names, object)[samples.rows]
+        columns |= {} if samples.xy is None else dict(zip("xy", samples.xy.T, strict=True))
+        columns |= {"fold": pd.arrays.IntegerArray(folds + 1, folds < 0), legend.label: legend.column(samples.classes)}
+        for name, each in held_out.items():
+            columns[name or f"{legend.label}_predicted"] = legend.column(each.classes)
+            columns |= {} if name else {CONFIDENCE: each.confidence.round(4)}
+        return pd.DataFrame(columns)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """For a report."""
+        settings = {"Samples": Path(self.name).name, "Seed": str(self.seed)}
+        if self.scene is None:
+            return settings
+        image, clouds = self.scene.image, getattr(self.scene, "clouds", None)
+        settings["Source"] = listing(path.name for path in (clouds.survey if clouds else self.scene.stack).paths)
+        settings["Classified by"] = self.scene.noun + (f", in cells of {clouds.recipe.cell:g} m" if clouds else "")
+        if clouds:
+            settings |= {"Metric sets": ", ".join(clouds.recipe.sets), "Channels": clouds.recipe.channel_mapping}
+        if image.segmentation:
+            settings["Segments"] = f"scale {image.segmentation.scale:g}, on {listing(image.segmented, 12)}"
+        windows = [f"{band} in {texture.window[0]} pixels" for band, texture in image.textures]
+        return settings | {"Texture": listing(windows, 12)}

@@ -9,11 +9,14 @@ from landecho.engine.run import Run
 from landecho.errors import LandechoError
 from landecho.features.options import Names, filled
 from landecho.formats.paths import PathLike
+from landecho.formats.raster_files import RASTER_SUFFIXES
 from landecho.jobs.class_mapping import MapFacts, unlike_the_samples
 from landecho.jobs.float_bands import FloatBands
 from landecho.jobs.inputs import Inputs
+from landecho.jobs.pixel_scene import PixelScene
+from landecho.jobs.raster_options import RasterOptions
 from landecho.jobs.results import deliver_image, deliver_table, stage_file
-from landecho.jobs.scenes import RasterOptions
+from landecho.jobs.scenes import scene_to_map
 from landecho.jobs.sources import kind_of, one_table
 from landecho.model.class_model import ClassModel
 from landecho.model.model import Model, describable
@@ -76,7 +79,9 @@ def predict(
             from landecho.jobs.quantities import predict_on_clouds
 
             return predict_on_clouds(model, options, inputs)
-        return _for_pixels(model, options, inputs)
+        if isinstance(model, QuantityModel):
+            return _quantities_on_rasters(model, options, inputs)
+        return _classes(model, options, inputs, on_clouds=kind == "clouds")
 
 
 def _for_rows(model: Model, options: dict[str, Any], inputs: Inputs) -> Any:
@@ -96,12 +101,40 @@ def _for_rows(model: Model, options: dict[str, Any], inputs: Inputs) -> Any:
     return deliver_table(table, columns, draft, inputs.run, facts)
 
 
-def _for_pixels(model: ClassModel | QuantityModel, options: dict[str, Any], inputs: Inputs) -> Any:
-    scene, run = filled(RasterOptions, options).pixels_for(model, options["source"], inputs), inputs.run
-    draft = stage_file(inputs, options["output"], options["overwrite"], raster=True)
-    if isinstance(model, QuantityModel) or options["probabilities"]:
-        bands = FloatBands(model, scene.stack)
-        return deliver_image(bands.windows(run), scene.stack.grid, bands.layout, draft, run)
+def _quantities_on_rasters(model: QuantityModel, options: dict[str, Any], inputs: Inputs) -> Any:
+    stack = filled(RasterOptions, options).pixels_for(model, model.features, options["source"], inputs).stack
+    table = None if options["zones"] is None else inputs.table(options["zones"])
+    draft, run = stage_file(inputs, options["output"], options["overwrite"], raster=table is None), inputs.run
+    if table is None:
+        return deliver_image((bands := FloatBands(model, stack)).windows(run), stack.grid, bands.layout, draft, run)
+    from landecho.features.pixel_samples import zone_means
+    from landecho.formats.marking import shape_marks
+
+    place = {name: options[name] for name in ("radius", "x", "y")}
+    means = zone_means(stack, shape_marks(table, None, stack, note=run.note, crs=inputs.crs, **place), run)
+    return deliver_table(table, model.predicted_columns(means, describable(means, len(table))), draft, run, {})
+
+
+def _classes(model: ClassModel, options: dict[str, Any], inputs: Inputs, *, on_clouds: bool) -> Any:
+    scene, run, output = scene_to_map(model, options, inputs, on_clouds=on_clouds), inputs.run, options["output"]
+    as_raster = options["zones"] is None if output is None else Path(output).suffix.lower() in RASTER_SUFFIXES
+    if isinstance(scene, PixelScene):
+        draft = stage_file(inputs, output, options["overwrite"], raster=True)
+        if options["probabilities"]:
+            bands = FloatBands(model, scene.stack)
+            return deliver_image(bands.windows(run), scene.stack.grid, bands.layout, draft, run)
+    else:
+        from landecho.jobs.object_tables import deliver_objects, stage_objects
+
+        if not as_raster:
+            return deliver_objects(
+                scene, model, stage_objects(scene, output, options["overwrite"]), options["probabilities"]
+            )
+        if options["probabilities"]:
+            raise LandechoError("The probabilities of objects go in a table. Give -o a .gpkg file.")
+        draft = stage_file(inputs, output, options["overwrite"], raster=True)
     facts = MapFacts(model, scene.stack, run)
     windows = (facts.counted(window, facts.noted(mapped)) for window, mapped in scene.mapped(model))
-    return deliver_image(windows, scene.stack.grid, facts.layout, draft, run, lambda: facts.summary(scene.noun))
+    return deliver_image(
+        windows, scene.stack.grid, facts.layout, draft, run, lambda: scene.facts | facts.summary(scene.noun)
+    )

@@ -1,10 +1,10 @@
 """Delivering a table or raster: as a file with a summary, or as the object itself."""
 
+import json
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from landecho.engine.run import Run
 from landecho.formats.outputs import Output
@@ -50,15 +50,30 @@ def deliver_image(
     facts: Callable[[], Summary] = dict,
 ) -> "Image | Summary":
     """Write each window's array. `facts` is called after the last one."""
-    from landecho.formats.images import Image, geotiff
+    from landecho.formats.images import file_or_image
 
-    image = Image.blank(grid, layout) if draft is None else None
-    with ExitStack() as files:
-        write = files.enter_context(geotiff(draft, grid, layout, run.workers)) if draft else cast(Image, image).write
+    with file_or_image(draft, grid, layout, run.workers) as (write, image):
         for window, values in windows:
             write(window, values)
     summary = facts() | {"shape": list(grid.shape), "bands": list(layout.names)} | closing(run)
     return replace(image, summary=summary) if image else summary
+
+
+def write_report(folder: Path, page: str, summary: Summary) -> None:
+    (folder / "report.html").write_text(page, "utf-8")
+    (folder / "summary.json").write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n", "utf-8")
+
+
+def stage_folder(inputs: Inputs, output: PathLike | None, overwrite: bool, members: Iterable[PathLike]) -> Path | None:
+    """For a job with a report."""
+    if output is None:
+        return None
+    names = ["report.html", "summary.json", *members]
+    return inputs.run.stage(Output.folder(output, names, overwrite=overwrite, inputs=inputs.paths))
+
+
+def closing_with_report(run: Run) -> Summary:
+    return closing(run) | {"report": run.output and str(run.output / "report.html")}
 
 
 def deliver_table(rows: "Table | PlacedZones", columns: "Columns", draft: Path | None, run: Run, facts: Summary) -> Any:

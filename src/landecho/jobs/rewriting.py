@@ -13,13 +13,14 @@ from pyproj import CRS
 from landecho.cloud.points import Points
 from landecho.engine.tasks import Stage
 from landecho.errors import LandechoError, listing
-from landecho.features.rewrite import Finish, PointFields, Rewrite
+from landecho.features.rewrite import PointFields, Rewrite
 from landecho.features.source import Source
 from landecho.formats.extra_bytes import ExtraField, add_fields, check_room, widened
 from landecho.formats.las import CloudFile
 from landecho.formats.las_writer import write_cloud
 from landecho.formats.outputs import Output
 from landecho.formats.paths import PathLike
+from landecho.formats.survey import Survey
 from landecho.geo.lattice import NO_HEIGHT, TICKS
 from landecho.jobs.inputs import Inputs
 from landecho.jobs.results import Summary, closing
@@ -55,26 +56,15 @@ def rewrite(
 
     They also get the values of `added`, and with no `column` only those.
     """
-    survey, run, extra = source.survey, source.run, added.extra if added else ()
-    finish: Finish = _as_frame
+    survey = source.survey
     if output is not None:
         if Path(output).suffix.lower() in (".las", ".laz"):
             raise LandechoError(f"-o names the folder for the new clouds, not a file such as {output}.")
-        for file in (*survey.files, *survey.empty):
-            check_room(file, extra)
-        names = [file.relative for file in (*survey.files, *survey.empty)]
-        folder = run.stage(Output.folder(output, names, overwrite=overwrite, inputs=inputs.paths))
-        finish = _Write(column, extra, folder, inputs.crs, inputs.force_crs, run.workers > 1)
-        for file in survey.empty:
-            finish(file, iter(()), {})
-        if copc := [name for name in names if name.name.lower().endswith(".copc.laz")]:
-            run.note(f"Written as plain LAZ, without the COPC index: {listing(copc, 3)}.")
-        if waveforms := [file.relative for file in survey.files if file.point_format.has_waveform_packet]:
-            run.note(f"Points keep their references to waveforms, but those are not copied: {listing(waveforms, 3)}.")
-    task = Rewrite(survey.files, column, source.heights, finish, added)
-    results, counts = source.sweep(task, "Points", stages=stages)
-    if output is not None:
-        return Rewritten(source, counts, None)
+        staged = Output.folder(output, cloud_names(survey, added), overwrite=overwrite, inputs=inputs.paths)
+        return Rewritten(source, write_into(source.run.stage(staged), inputs, source, column, stages, added), None)
+    results, counts = source.sweep(
+        Rewrite(survey.files, column, source.heights, _as_frame, added), "Points", stages=stages
+    )
 
     import pandas as pd
 
@@ -84,6 +74,27 @@ def rewrite(
         spelled, (_, _, changed) = {str(name).lower(): name for name in clouds.columns}, next(iter(results))
         frame = clouds.iloc[frame.index].assign(**{spelled.get(name, name): frame[name].to_numpy() for name in changed})
     return Rewritten(source, counts, frame)
+
+
+def cloud_names(survey: Survey, added: PointFields | None) -> list[Path]:
+    """Of the files that will be written, once it is clear that each has room for the new fields."""
+    for file in (*survey.files, *survey.empty):
+        check_room(file, added.extra if added else ())
+    return [file.relative for file in (*survey.files, *survey.empty)]
+
+
+def write_into(
+    folder: Path, inputs: Inputs, source: Source, column: str | None, stages: Sequence[Stage], added: PointFields | None
+) -> Counter[str]:
+    survey, run = source.survey, source.run
+    finish = _Write(column, added.extra if added else (), folder, inputs.crs, inputs.force_crs, run.workers > 1)
+    for file in survey.empty:
+        finish(file, iter(()), {})
+    if copc := [name for name in cloud_names(survey, added) if name.name.lower().endswith(".copc.laz")]:
+        run.note(f"Written as plain LAZ, without the COPC index: {listing(copc, 3)}.")
+    if waveforms := [file.relative for file in survey.files if file.point_format.has_waveform_packet]:
+        run.note(f"Points keep their references to waveforms, but those are not copied: {listing(waveforms, 3)}.")
+    return source.sweep(Rewrite(survey.files, column, source.heights, finish, added), "Points", stages=stages).counts
 
 
 @dataclass(frozen=True)

@@ -1,68 +1,103 @@
 """Opening a SOURCE as what is classified: the pixels of rasters, or objects in rasters or clouds."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Union
 
-from landecho.errors import LandechoError, listing
+import shapely
+
+from landecho.errors import LandechoError
 from landecho.features.image_recipe import ImageRecipe
-from landecho.features.options import Names, names_in
-from landecho.formats.stack import Stack
-from landecho.geo.pixel_sizes import pixel_side
+from landecho.features.options import filled, names_in, one_of
+from landecho.geo.grid import Grid
 from landecho.jobs.inputs import Inputs
 from landecho.jobs.pixel_scene import PixelScene
-from landecho.model.model import Model
+from landecho.jobs.raster_options import RasterOptions
+from landecho.jobs.sources import kind_of
+from landecho.model.class_model import ClassModel
 
 if TYPE_CHECKING:
-    from landecho.features.textured_stack import Textures
+    from landecho.formats.table import Table
+    from landecho.jobs.object_scene import ObjectScene, Zoning
 
-_MOST_TEXTURED, _USUAL_WINDOW = 8, 11
+Scene = Union[PixelScene, "ObjectScene"]
+_USUAL_CELLS = {"object": 1.0, "zone": 1.0, "pixel": 2.0}  # metres
 
 
-@dataclass(frozen=True)
-class RasterOptions:
-    bands: Names | None = None
-    nodata: float | None = None
-    use: Names | None = None
-    skip: Names | None = None
-    texture: Any = None
-    measures: Names | None = None
-    band: Names | None = None
-
-    def pixels(self, rasters: Any, inputs: Inputs) -> PixelScene:
-        from landecho.learn.candidates import chosen_names
-
-        stack = inputs.stack(rasters, self.bands, self.nodata)
-        image = ImageRecipe(stack.names, stack.named, "pixel", pixel_side(stack.grid), self._textures(stack, inputs))
-        stack = image.with_textures(stack)
-        names = chosen_names(stack.names, names_in(self.use), names_in(self.skip), ())
-        return PixelScene(stack.only(names), image, inputs.run)
-
-    def pixels_for(self, model: Model, rasters: Any, inputs: Inputs) -> PixelScene:
-        """A model from a table finds its columns among the bands."""
-        stack = inputs.stack(rasters, self.bands, self.nodata)
-        image = model.image or ImageRecipe(getattr(model, "columns", model.features), named=True)
-        side, trained = pixel_side(stack.grid), image.pixel_size
-        if (image.textures or image.unit != "pixel") and side and trained and not 0.8 < side / trained < 1.25:
+def scene_to_learn(options: Mapping[str, Any], inputs: Inputs, samples: "Table | None") -> Scene:
+    on_clouds = kind_of(options["source"], frame_is_table=False) == "clouds"
+    unit = one_of(
+        options["unit"] or ("object" if on_clouds or options["scale"] else "pixel"), ["object", "pixel"], "--unit"
+    )
+    if options["zones"] is not None and options["unit"] == "pixel":
+        raise LandechoError("--zones are objects. Leave out --unit pixel.")
+    unit = unit if options["zones"] is None else "zone"
+    misplaced = ["texture", "bands", "nodata"] if on_clouds else ["cell", "channels", "set", "dtm"]
+    for name in misplaced + ["scale"] * (unit != "object"):
+        if options[name] is not None:
             raise LandechoError(
-                f"{stack.name} has pixels of {side:.3g} m, and the model's texture or objects were measured on pixels "
-                f"of {trained:.3g} m. Resample it with gdalwarp, or train on it."
+                f"--{name} has no use for the {unit}s of {'clouds' if on_clouds else 'rasters'}. Leave it out."
             )
-        return PixelScene(image.found_in(stack, model.features, inputs.run.note), image, inputs.run)
+    if unit == "pixel" and not on_clouds:
+        return filled(RasterOptions, options).pixels(options["source"], inputs)
+    from landecho.features.objects import measure_names
+    from landecho.jobs.object_scene import ObjectScene
+    from landecho.learn.candidates import chosen_names
 
-    def _textures(self, stack: Stack, inputs: Inputs) -> "Textures":
-        if self.texture in (None, False):
-            if self.measures or self.band:
-                raise LandechoError("--measures and --band say what texture to compute. Add --texture.")
-            return ()
-        from landecho.features.textures import Texture
+    use, skip, zoning = names_in(options["use"]), names_in(options["skip"]), _zoning(options, inputs)
+    if not on_clouds:
+        pixels = filled(RasterOptions, options, use=None, skip=None).pixels(options["source"], inputs)
+        names = tuple(chosen_names(measure_names(pixels.stack.names), use, skip, ()))
+        return ObjectScene(
+            inputs, replace(pixels.image, unit=unit), names, pixels.stack, None, zoning, options["scale"]
+        )
+    from landecho.features.cloud_objects import DENSITY, band_weights, share_names
+    from landecho.jobs.cloud_options import CloudOptions
 
-        windows = (_USUAL_WINDOW,) if self.texture is True else names_in(self.texture)
-        bands = [stack.band_named(name, "--band") for name in names_in(self.band)] or stack.finest_names
-        if len(bands) > _MOST_TEXTURED and not self.band:
-            raise LandechoError(f"Choose the bands for --texture with --band, from: {listing(bands, 12)}.")
-        textures = []
-        for band in bands:
-            first = Texture.fitted(stack.only([band]), inputs.run, window=windows[0], measures=self.measures)
-            settled = {"measures": self.measures, "range": (first.low, first.high)}
-            textures += [(band, Texture.fitted(stack, inputs.run, window=each, **settled)) for each in windows]
-        return tuple(textures)
+    reading = filled(CloudOptions, options)
+    if reading.custom:
+        raise LandechoError("custom metrics go with quantities. For classes, train on a table from `metrics`.")
+    recipe = replace(reading.recipe("surface"), cell=Grid(options["cell"] or _USUAL_CELLS[unit]).cell)
+    clouds = reading.source(options["source"], recipe, inputs, samples)
+    bands, recipe = tuple(band_weights(clouds.recipe)), clouds.recipe
+    offered = [*recipe.features, *share_names(recipe), *(measure_names(bands) if unit != "pixel" else ())]
+    names = tuple(chosen_names(offered, use, skip, {*recipe.counts, *measure_names([DENSITY])[:3]}))
+    return ObjectScene(inputs, ImageRecipe(bands, True, unit), names, None, clouds, zoning, options["scale"])
+
+
+def scene_to_map(model: ClassModel, options: Mapping[str, Any], inputs: Inputs, *, on_clouds: bool) -> Scene:
+    image, zoning = model.image, _zoning(options, inputs)
+    if image is None or (image.unit == "pixel" and model.recipe is None):
+        if zoning:
+            raise LandechoError("This model classifies pixels or rows. For zones, train one with --zones.")
+        return filled(RasterOptions, options).pixels_for(model, model.features, options["source"], inputs)
+    if image.unit == "zone" and not zoning:
+        raise LandechoError("This model was trained on zones. Give the polygons to classify with --zones.")
+    if model.recipe and not on_clouds:
+        raise LandechoError("This model takes its features from points. Give it clouds, not rasters.")
+    from landecho.jobs.object_scene import ObjectScene
+
+    image = replace(image, unit="zone") if zoning else image
+    if model.recipe is None:
+        bands = [
+            *image.segmented,
+            *(name.rpartition("_")[0] for name in model.features if not name.startswith("shape_")),
+        ]
+        needed = tuple(dict.fromkeys(bands)) or image.bands[:1]
+        stack = filled(RasterOptions, options).pixels_for(model, needed, options["source"], inputs).stack
+        return ObjectScene(inputs, image, model.features, stack, None, zoning)
+    from landecho.jobs.cloud_options import CloudOptions
+
+    reading = filled(CloudOptions, options)
+    clouds = reading.source(options["source"], reading.adapted(model.recipe), inputs, zoning and zoning.table)
+    return ObjectScene(inputs, image, model.features, None, clouds, zoning)
+
+
+def _zoning(options: Mapping[str, Any], inputs: Inputs) -> "Zoning | None":
+    if options["zones"] is None:
+        return None
+    from landecho.jobs.object_scene import Zoning
+
+    table = inputs.table(options["zones"])
+    is_points = table.geometries is None or not shapely.get_dimensions(table.geometries).any()
+    return Zoning(table, *(options[name] if is_points else None for name in ("radius", "x", "y")))

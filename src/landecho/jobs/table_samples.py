@@ -11,10 +11,10 @@ from landecho.features.samples import Samples
 from landecho.formats.geometries import coordinate_columns, geometries_of
 from landecho.formats.labels import labels_in
 from landecho.formats.table import Table
+from landecho.geo.links import linked
 from landecho.geo.pixel_sizes import metres_per_unit
 from landecho.jobs.inputs import Inputs
 from landecho.learn.candidates import class_features, polygon_column
-from landecho.learn.folds import linked
 from landecho.model.model import describable, matrix
 
 _LEAST_FOR_REPEATS = 8  # features; with fewer, rows are alike by chance
@@ -33,8 +33,8 @@ class TableOptions:
         if self.label is None:
             raise LandechoError(f"Name the classes of {table.name} with --label, from: {listing(table.frame, 12)}.")
         note, group = inputs.run.note, self.group and table.column(self.group, "--group")
-        legend, classes = labels_in(table, table.column(self.label, "--label"))
-        taken = [legend.label, group, *(name and table.find(name) for name in (self.x, self.y))]
+        legend, classes = labels_in(table, self.label)
+        taken = [legend.label, legend.parent_label, group, *(name and table.find(name) for name in (self.x, self.y))]
         features = class_features(table, classes, taken, names_in(self.use), names_in(self.skip), note)
         has_features = describable(features, len(table))
         for lacking, what in ((classes < 0, "class"), (~has_features & (classes >= 0), "features")):

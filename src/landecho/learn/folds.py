@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
+from landecho.geo.links import linked
+
 _MOST_SINGLE_FOLDS, _FOLDS = 300, 10
 
 
@@ -28,16 +30,6 @@ def places(count: int, groups: np.ndarray | None, column: str | None, outlines: 
         if (sharing := ~shapely.touches(outlines[first], outlines[second])).any():
             numbers, noun = linked(numbers, first[sharing], second[sharing]), f"{noun}, with any plots that overlap it,"
     return Places(numbers, noun)
-
-
-def linked(numbers: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """New numbers from 0, after the places of each pair of rows are made one."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    numbers = np.unique(numbers, return_inverse=True)[1]
-    links = coo_array((np.ones(len(first), bool), (numbers[first], numbers[second])), (numbers.max() + 1,) * 2)
-    return connected_components(links, directed=False)[1][numbers].astype(np.int64)
 
 
 def folds(numbers: np.ndarray, seed: int) -> np.ndarray:

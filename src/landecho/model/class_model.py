@@ -50,16 +50,23 @@ class ClassModel(Model):
         return np.asarray(self.legend.column(np.arange(len(self.legend.names))))
 
     def predicted_columns(self, features: Columns, usable: np.ndarray, *, probabilities: bool = False) -> Columns:
-        rows, label = np.flatnonzero(usable), self.legend.label
+        rows = np.flatnonzero(usable)
         values = matrix(features, self.names, rows).T
         classes, confidence = np.full(len(usable), -1), np.full(len(usable), np.nan)
         classes[rows], confidence[rows] = self.classifier.decide(values)
-        columns = {f"{label}_predicted": self.legend.column(classes), CONFIDENCE: confidence.round(6)}
+        columns = self.decided_columns(classes, confidence)
         if probabilities:
             shares = np.full((len(self.legend.names), len(usable)), np.nan)
             shares[:, rows] = self.classifier.probabilities(values)
             columns |= dict(zip(self.probability_names, shares.round(6), strict=True))
         return columns
+
+    def decided_columns(self, classes: np.ndarray, confidence: np.ndarray) -> Columns:
+        columns = {f"{self.legend.label}_predicted": self.legend.column(classes)}
+        if self.legend.parents:
+            main, main_of = self.legend.main()
+            columns[f"{main.label}_predicted"] = main.column(main_of[classes])
+        return columns | {CONFIDENCE: confidence.astype(float).round(6)}
 
     @property
     def probability_names(self) -> tuple[str, ...]:
@@ -68,18 +75,18 @@ class ClassModel(Model):
     @property
     def map_classes(self) -> dict[int, str]:
         """The names of the codes that its maps can have."""
-        count = len(self.legend.names) + self.classifier.can_reject
-        return dict(zip(self.legend.codes[:count], self.legend.with_unclassified, strict=False))
+        return self.legend.map_classes(self.classifier.can_reject)
 
     def codes_of(self, classes: np.ndarray) -> np.ndarray:
         codes = list(self.map_classes)
         return np.array(codes, np.min_scalar_type(max(codes))).take(classes, mode="clip")
 
-    def count_outside(self, values: np.ndarray) -> np.ndarray:
+    def count_outside(self, values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         """For each feature, how many values lie beyond the range of the samples, and last how many there are."""
         low, high = self.ranges[:, :, None]
         beyond = (values < low - _SLACK * (high - low)) | (values > high + _SLACK * (high - low))
-        return np.append(beyond.sum(axis=1), values.shape[1])
+        weights = np.ones(values.shape[1], np.int8) if weights is None else weights
+        return np.append((beyond * weights).sum(axis=1), weights.sum())
 
     def predict(self, X: Any) -> np.ndarray:
         """The class of each row of a data frame or an array. One that a threshold rejects is None."""

@@ -130,6 +130,8 @@ def _unpacked_classes(part: dict[str, Any], unpacker: Unpacker, shared: dict[str
     if not (
         all(isinstance(name, str) for name in (legend.label, *legend.names, *columns))
         and set(names) <= set(columns)
+        and len(legend.parents) in (0, count)
+        and len(set(legend.codes)) == count + 1
         and 1 <= count <= MOST_CLASSES
         and ranges.shape == (2, len(names))
         and scaling.fits(len(names))

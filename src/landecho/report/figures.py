@@ -21,11 +21,15 @@ _STYLE = {
 
 
 def image_uri(draw: Callable[[Figure], None], width: float, height: float) -> str:
-    """Draw on a figure of this size in inches, and return it as a data URI."""
+    return f"data:image/png;base64,{base64.b64encode(png(draw, width, height)).decode()}"
+
+
+def png(draw: Callable[[Figure], None], width: float, height: float) -> bytes:
+    """Draw on a figure of this size in inches."""
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
         figure = Figure((width, height), dpi=130, layout="constrained")
         draw(figure)
         figure.savefig(
             stream := io.BytesIO(), format="png", metadata={"Software": None}, pil_kwargs={"compress_level": 3}
         )
-    return f"data:image/png;base64,{base64.b64encode(stream.getvalue()).decode()}"
+    return stream.getvalue()

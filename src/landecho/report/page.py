@@ -7,11 +7,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from landecho.version import __version__
 
+_DASH = "\u2013"
+
 
 def figure_text(value: float | None, digits: int = 3) -> str:
     """A number to a few significant digits, without an exponent where one can be avoided."""
     if value is None or not isfinite(value):
-        return "\u2013"
+        return _DASH
     if value and not 1e-5 <= abs(value) < 1e12:
         return f"{value:.{digits}g}"
     return f"{value:,.{max(digits - 1 - floor(log10(abs(value))), 0) if value else 0}f}"
@@ -25,5 +27,12 @@ def render(template: str, **content: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters["figure"] = figure_text
+    templates.filters |= {
+        "figure": figure_text,
+        "percent": lambda share: _DASH if share is None else f"{100 * share:.1f}",
+        "points": lambda share: f"{100 * share:+.1f}",
+        "decimals": lambda value: _DASH if value is None else f"{value:.2f}",
+        "count": "{:,}".format,
+        "column_sums": lambda rows: list(map(sum, zip(*rows, strict=True))),
+    }
     return templates.get_template(template).render(version=__version__, **content)

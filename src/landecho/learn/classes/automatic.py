@@ -56,7 +56,9 @@ def auto(problem: Problem) -> Fit:
     chosen = np.flatnonzero(shares)
     members = tuple(candidates[k].fit(problem).form for k in chosen)
     form = Blend(members, single(np.repeat(shares[chosen, None], len(problem.counts), axis=1)))
-    return Fit(members[0] if len(members) == 1 else form, {"blend": {candidates[k].title: shares[k] for k in chosen}})
+    return Fit(
+        members[0] if len(members) == 1 else form, {"blend": {candidates[k].title: float(shares[k]) for k in chosen}}
+    )
 
 
 def _shares(held_out: np.ndarray, classes: np.ndarray, weights: np.ndarray, places: np.ndarray) -> np.ndarray:

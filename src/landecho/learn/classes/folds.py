@@ -1,15 +1,19 @@
 """Dealing places to folds so that each fold gets its share of every class."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 
-def class_folds(places: np.ndarray, classes: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """A fold for each sample, or -1 where its class lies in one fold only: such samples always train."""
+def class_folds(places: np.ndarray, classes: np.ndarray, count: int, seed: int, trains: Any = ...) -> np.ndarray:
+    """A fold for each sample, or -1 where its class lies in one fold only: such samples always train.
+
+    `trains` picks the samples that are learned from, where not all are.
+    """
     _, place_of, sizes = np.unique(places, return_inverse=True, return_counts=True)
     class_count = classes.max() + 1
-    pairs = np.unique(place_of * class_count + classes)
+    pairs = np.unique((place_of * class_count + classes)[trains])
     rarity = np.argsort(np.argsort(np.bincount(pairs % class_count), kind="stable"))
     rarest = np.full(len(sizes), class_count)
     np.minimum.at(rarest, pairs // class_count, rarity[pairs % class_count])
@@ -17,7 +21,7 @@ def class_folds(places: np.ndarray, classes: np.ndarray, count: int, seed: int) 
     lots = np.random.default_rng(seed).random(len(sizes))
     order = np.lexsort((-np.log2(sizes) + 2 * lots, rarest))
     fold_of = (np.argsort(order) % count)[place_of]
-    folds_with = np.bincount(np.unique(fold_of * class_count + classes) % class_count)
+    folds_with = np.bincount(np.unique((fold_of * class_count + classes)[trains]) % class_count)
     return np.where(folds_with[classes] > 1, fold_of, -1)
 
 

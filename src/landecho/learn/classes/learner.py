@@ -17,7 +17,7 @@ from landecho.learn.classes.problem import Problem
 from landecho.learn.classes.ranking import RANKINGS
 from landecho.model.classifier import Classifier, Scaling
 
-_MOST_FOR_TRIALS = 5000
+_MOST_FOR_TRIALS, _MOST_STEPS = 5000, 20
 
 
 class Fitted(NamedTuple):
@@ -30,21 +30,22 @@ class Learner:
     method: str = "auto"
     parameters: dict[str, float] = field(default_factory=dict)
     balance: bool | None = None
-    select: int | str | None = None  # how many of the best features to keep, or auto
+    select: int | str | None = None  # how many of the best features to keep, auto or forward
     ranking: str = "information-gain"
     seed: int = 0
+    sees_gaps: bool = True  # where the method can
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> "Learner":
         """From a job's options, of which it takes those with its fields' names."""
         method, select = one_of(options["method"], METHODS, "--method"), options["select"]
-        if select not in (None, "auto") and not (str(select).isdecimal() and int(select) > 0):
-            raise LandechoError(f"--select must be a number of features, or auto, not {select!r}.")
+        if select not in (None, "auto", "forward") and not (str(select).isdecimal() and int(select) > 0):
+            raise LandechoError(f"--select must be a number of features, auto or forward, not {select!r}.")
         return cls(
             method,
             parameters_for([method], options["parameters"])[method],
             options["balance"],
-            select if select in (None, "auto") else int(select),
+            select if select in (None, "auto", "forward") else int(select),
             one_of(options["ranking"], RANKINGS, "--ranking"),
             checked_seed(options["seed"]),
         )
@@ -55,13 +56,19 @@ class Learner:
 
     def fit(self, values: np.ndarray, classes: np.ndarray, places: np.ndarray) -> Fitted:
         """`values` has a row for each feature, and every class from 0 to the last has a sample."""
-        chosen = np.arange(len(values))
-        if self.select is not None:
-            count = self._best_count(values, classes, places) if self.select == "auto" else int(self.select)
-            chosen = np.sort(np.argsort(-self.scores(values, classes, places), kind="stable")[:count])
-        scaling = Scaling.of(values, chosen, flag_missing=METHODS[self.method].sees_gaps)
+        flag_missing = self.sees_gaps and METHODS[self.method].sees_gaps
+        scaling = Scaling.of(values, self.chosen(values, classes, places), flag_missing=flag_missing)
         form, facts = fitting_function(self.method)(self._problem(scaling, values, classes, places))
         return Fitted(Classifier(scaling, form, int(classes.max()) + 1), facts)
+
+    def chosen(self, values: np.ndarray, classes: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """The ascending positions of the features to learn from."""
+        if self.select is None:
+            return np.arange(len(values))
+        if self.select == "forward":
+            return self._forward(values, classes, places)
+        count = self._best_count(values, classes, places) if self.select == "auto" else int(self.select)
+        return np.sort(np.argsort(-self.scores(values, classes, places), kind="stable")[:count])
 
     def scores(self, values: np.ndarray, classes: np.ndarray, places: np.ndarray) -> np.ndarray:
         """Each feature's score in the ranking. That of its being missing serves where it is higher."""
@@ -90,6 +97,30 @@ class Learner:
                 decided = trial.fit(best[:, training], *known).classifier.decide(best[:, testing])
                 right[position] += (decided.classes == classes[testing]).sum()
         return counts[int(np.argmax(right >= 0.995 * right.max()))] if right.any() else counts[-1]
+
+    def _forward(self, values: np.ndarray, classes: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """Add the feature that helps held-out places most, until none does. `likelihood` tries for the slow methods."""
+        rows = thinned(classes, _MOST_FOR_TRIALS, self.seed)
+        values, classes, places = values[:, rows], classes[rows], places[rows]
+        trial, pairs = replace(self, select=None), list(splits(class_folds(places, classes, 3, self.seed)))
+        if METHODS[self.method].module != "gaussians":
+            trial = replace(trial, method="likelihood", parameters={}, balance=self.balances)
+
+        def right(features: list[int]) -> int:
+            part, count = values[features], 0
+            for training, testing in pairs:
+                classifier = trial.fit(part[:, training], classes[training], places[training]).classifier
+                count += int((classifier.decide(part[:, testing]).classes == classes[testing]).sum())
+            return count
+
+        chosen: list[int] = []
+        best = 0.0
+        while len(chosen) < min(len(values), _MOST_STEPS):
+            score, feature = max((right([*chosen, k]), -k) for k in range(len(values)) if k not in chosen)
+            if score <= best:
+                break
+            chosen, best = [*chosen, -feature], score * 1.002
+        return np.sort(chosen) if chosen else np.arange(len(values))
 
 
 def feature_counts(total: int) -> list[int]:

@@ -29,7 +29,10 @@ METHODS = {
     "mahalanobis": Method("gaussians", ("radius",), True, False),
     "distance": Method("gaussians", ("radius",), True, False),
     "box": Method("gaussians", ("sd",), True, False),
+    "kmeans": Method("clusters", ("clusters",), False, False),
+    "isodata": Method("clusters", ("clusters",), False, False),
 }
+CLUSTERINGS = ("kmeans", "isodata")
 # Those with whole limits take whole numbers.
 _LIMITS: dict[str, tuple[float, float]] = {
     **dict.fromkeys(("trees", "depth", "features", "neighbours"), (1, 5000)),
@@ -37,6 +40,7 @@ _LIMITS: dict[str, tuple[float, float]] = {
     **dict.fromkeys(("cost", "gamma"), (1e-6, 1e6)),
     **dict.fromkeys(("radius", "sd"), (1e-6, 1e12)),
     **dict.fromkeys(("reject", "shrinkage"), (0.0, 0.999)),
+    "clusters": (2, 250),
     "rate": (1e-4, 1.0),
     "extra": (0, 1),
 }

@@ -3,7 +3,8 @@
 import numpy as np
 
 from landecho.features.samples import Samples
-from landecho.learn.folds import Places, linked
+from landecho.geo.links import linked
+from landecho.learn.folds import Places
 
 _LEAST_FOR_CROWDING, _CROWDED_KAPPA, _NEIGHBOURS = 20, 0.5, 5
 
@@ -14,6 +15,7 @@ def sample_places(samples: Samples, folds: int, block: float | None) -> Places:
     The user's groups replace all that, and so do blocks of a given side, which also cut polygons.
     """
     places, noun, classes = samples.units, samples.noun, samples.classes
+    classes = classes if samples.patch_classes is None else samples.patch_classes
     positions = None if samples.xy is None else (samples.xy - samples.xy.min(axis=0)) * samples.metres
     if block is not None and positions is not None:
         places, noun = _blocks(positions, block), f"block of {block:g} m"
@@ -26,7 +28,11 @@ def sample_places(samples: Samples, folds: int, block: float | None) -> Places:
 
     patches = linked(places, *_touching(positions, classes, samples.reach))
     if patches.max() + 1 < len(np.unique(places)):
-        noun = "connected patch" if noun == "pixel" else f"{noun}, with those of its class that it touches,"
+        noun = (
+            "connected patch"
+            if noun in ("pixel", "object")
+            else f"{noun.split(',')[0]}, with all of its class that it touches,"
+        )
     first = np.unique(patches, return_index=True)[1]
     crowd = _crowd(_centres(positions, patches), classes[first])
     patches = patches if crowd is None else linked(patches, first[crowd[0]], first[crowd[1]])

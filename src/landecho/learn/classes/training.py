@@ -47,11 +47,11 @@ class ClassTraining:
 
 
 def fit_classes(validation: Validation, learner: Learner, run: Run, *, importance: bool = False) -> ClassTraining:
-    samples, places = validation.samples, validation.places
+    samples, known = validation.samples, validation.to_learn(validation.samples.values)
     with fitting_with([learner]):
-        whole = run.executor.submit(learner.fit, samples.values, samples.classes, places)
+        whole = run.executor.submit(learner.fit, *known)
         (held_out,) = validation.held_out([Trial(learner, samples.names)], run, importance=importance)
-        (classifier, facts), ranking = whole.result(), learner.scores(samples.values, samples.classes, places)
+        (classifier, facts), ranking = whole.result(), learner.scores(*known)
     if shrunk := [samples.legend.names[code] for code in facts.pop("shrunk", ())]:
         run.note(
             f"Too few or too uniform samples for a covariance of their own, so it was shrunk: {listing(shrunk, 20)}."
@@ -64,15 +64,15 @@ def fit_classes(validation: Validation, learner: Learner, run: Run, *, importanc
     summary |= {
         "features": list(model.features),
         "ranked_by": learner.ranking,
-        "ranking": _best_first(samples, ranking),
+        "ranking": best_first(samples.names, ranking),
     }
     if importance and validation.tested.any():
-        summary["importance"] = _best_first(samples, held_out.importance)
+        summary["importance"] = best_first(samples.names, held_out.importance)
     return ClassTraining(replace(model, summary=summary), validation, held_out)
 
 
-def _best_first(samples: Samples, scores: np.ndarray) -> dict[str, float]:
-    return {samples.names[k]: float(scores[k]) for k in np.argsort(-scores, kind="stable")}
+def best_first(names: tuple[str, ...], scores: np.ndarray) -> dict[str, float]:
+    return {names[k]: float(scores[k]) for k in np.argsort(-scores, kind="stable")}
 
 
 def _with_classes(samples: Samples, note: Note) -> Samples:

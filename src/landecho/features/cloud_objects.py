@@ -1,0 +1,132 @@
+"""The raster that clouds are segmented on, and the point metrics of the objects in it."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from landecho.cloud.surface_metrics import surface_features
+from landecho.features.binning import Binning
+from landecho.features.layers import COUNT, Layer
+from landecho.features.recipe import Recipe
+from landecho.features.segmentation import Segments
+from landecho.features.source import Source
+from landecho.features.surfaces import finish_layers
+from landecho.formats.raster_files import RasterGrid
+from landecho.formats.rasters import Raster
+from landecho.formats.stack import Stack
+from landecho.formats.stacking import open_stack
+from landecho.geo import segments as zones
+from landecho.geo.frames import Frame
+from landecho.geo.grid import Grid
+from landecho.geo.lattice import TICKS, Box
+from landecho.geo.rows import Rows
+from landecho.geo.windows import Window
+
+HEIGHT, ECHOES, DENSITY = "log_height", "echoes", "density"
+
+
+def band_weights(recipe: Recipe) -> dict[str, float]:
+    """Height counts as much as all intensities together. Density mostly shows the flight lines, and counts little."""
+    intensities = [f"intensity_{name}" for name in recipe.channels] or ["intensity"]
+    return {HEIGHT: 2.0, ECHOES: 0.5, **dict.fromkeys(intensities, 2 / len(intensities)), DENSITY: 0.2}
+
+
+def cloud_stack(source: Source, cell: float) -> Stack:
+    """One pass over the clouds, into a file that lasts as long as the run."""
+    recipe, survey, run = source.recipe, source.survey, source.run
+    layers = (
+        Layer(HEIGHT, "height", "max"),
+        Layer(ECHOES, "number_of_returns", "mean"),
+        *(
+            Layer(name, "intensity", "mean", (k,) * bool(recipe.channels))
+            for k, name in enumerate(list(band_weights(recipe))[2:-1])
+        ),
+        Layer(DENSITY, COUNT, "sum"),
+    )
+    frame = Frame.anchored(Grid(cell).cell, survey.crs, survey.unit)
+    binning = Binning(layers, frame, replace(recipe, returns=None), source.heights, None)
+    blocks, counts = replace(source, counts=type(source.counts)()).sweep(binning, "Points")
+    source.note_left_out(counts)
+    raster, path = (
+        Raster(_Prepared(finish_layers(blocks, layers, cell, run)), frame),
+        run.scratch("layers") / "layers.tif",
+    )
+    raster.write(path, packed=False)
+    stack = open_stack(path, note=run.note)
+    whole = stack.placed[0]._replace(part=replace(stack.placed[0].part, label=survey.name))
+    return replace(stack, grid=raster.grid, placed=(whole,), areas=raster.areas)
+
+
+@dataclass(frozen=True)
+class _Prepared:
+    patches: Iterable[Rows]
+
+    def __iter__(self) -> Iterator[Rows]:
+        """On a log scale a car differs from the road as a tall tree does from a low one. No return is dark."""
+        for patch in self.patches:
+            columns = {name: np.nan_to_num(column) for name, column in patch.columns.items()}
+            yield Rows(patch.ids, columns | {HEIGHT: np.log1p(np.maximum(patch.columns[HEIGHT], 0))})
+
+
+def reader_on_lattice(read: Callable[[Window], np.ndarray], grid: RasterGrid) -> zones.ReadIds:
+    """For a raster whose cells are those of a `Grid`."""
+    return partial(_read, read, round(grid.transform.c / grid.transform.a), round(grid.transform.f / grid.transform.a))
+
+
+def _read(
+    read: Callable[[Window], np.ndarray], west: int, north: int, column: int, row: int, across: int, up: int
+) -> np.ndarray:
+    return read(Window(north - row - up, column - west, north - row, column - west + across))[::-1]
+
+
+def point_metrics(source: Source, objects: Segments, stack: Stack, only: Collection[str] | None) -> Iterable[Rows]:
+    assert source.recipe.cell
+    grid, to_ticks = Grid(source.recipe.cell), source.survey.unit * TICKS
+    corners = [
+        (stack.grid.transform @ (each.left, each.bottom), stack.grid.transform @ (each.right, each.top))
+        for each in stack.covered
+    ]
+    boxes = [Box(*np.ravel(pair) * to_ticks) for pair in corners]
+    segments = zones.Segments.of(grid, reader_on_lattice(objects.read, stack.grid), boxes)
+    return WithShares(source.segments(segments, only=needed_metrics(source.recipe, only)), source.recipe, first_id=1)
+
+
+def share_names(recipe: Recipe) -> dict[str, str]:
+    """Each channel's share of the returns, with the count that it comes from. Counts themselves follow the flight."""
+    several = "surface" in recipe.sets and len(recipe.channels) > 1
+    return {f"share_{name}": f"all_{name}" for name in recipe.channels} if several else {}
+
+
+def needed_metrics(recipe: Recipe, features: Collection[str] | None) -> tuple[str, ...] | None:
+    shares = share_names(recipe)
+    return None if features is None else (*features, *(shares.values() if shares.keys() & set(features) else ()))
+
+
+@dataclass(frozen=True)
+class WithShares:
+    """Patches whose ids count from 0."""
+
+    patches: Iterable[Rows]
+    recipe: Recipe
+    first_id: int
+
+    def __iter__(self) -> Iterator[Rows]:
+        for ids, columns in self.patches:
+            counts = {share: columns[name] for share, name in share_names(self.recipe).items() if name in columns}
+            total = np.maximum(sum(counts.values()), 1)
+            yield Rows(ids - self.first_id, columns | {share: count / total for share, count in counts.items()})
+
+
+def channels_of(feature: str, channels: tuple[str, ...]) -> set[str]:
+    """The channels whose brightness or presence a feature tells of. Heights tell of none."""
+    if known := surface_features(channels).get(feature):
+        if known.quantity == "count" and known.statistic in ("strongest", "weakest"):
+            return set(channels)
+        is_geometry = known.quantity in ("height", "roughness") or known.statistic == "multiple"
+        return set() if is_geometry else {channels[k] for k in known.channels} or {""}
+    if feature.startswith("share_"):
+        return set(channels)
+    band = feature.rpartition("_")[0]
+    return {band.removeprefix("intensity").removeprefix("_")} if band.startswith("intensity") else set()
