@@ -48,7 +48,9 @@ OPTIONS: dict[str, Option] = {
     "radius": _option(str, "METRES|COLUMN", "Makes circles of points."),
     "x": _option(str, "COLUMN", "The easting column, if its name is unusual."),
     "y": _option(str, "COLUMN", "The northing column, if its name is unusual."),
-    "cell": _option(float, "METRES", "Cell size. A model's default is the plots' area, rounded to 0.5 m."),
+    "cell": _option(
+        float, "METRES", "Cell size. Default: the plots' area for quantities; by point density for classes."
+    ),
     "set": _names("NAMES", "Of forest, variation, surface and lidr. Default: forest; forest,variation for models."),
     "floor": _option(float, "METRES", "Canopy starts above this. Default: 0.2 for forest and variation."),
     "ceiling": _option(float, "METRES", "Higher returns are dropped. Default: 120 for forest and variation."),

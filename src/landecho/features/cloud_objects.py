@@ -1,5 +1,6 @@
 """The raster that clouds are segmented on, and the point metrics of the objects in it."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,6 +10,7 @@ import numpy as np
 from landecho.cloud.surface_metrics import surface_features
 from landecho.features.binning import Binning
 from landecho.features.layers import COUNT, Layer
+from landecho.features.raster_sample import sample_raster
 from landecho.features.recipe import Recipe
 from landecho.features.segmentation import Segments
 from landecho.features.source import Source
@@ -25,12 +27,21 @@ from landecho.geo.rows import Rows
 from landecho.geo.windows import Window
 
 HEIGHT, ECHOES, DENSITY = "log_height", "echoes", "density"
+_POINTS_IN_CELL = 5
 
 
 def band_weights(recipe: Recipe) -> dict[str, float]:
     """Height counts as much as all intensities together. Density mostly shows the flight lines, and counts little."""
     intensities = [f"intensity_{name}" for name in recipe.channels] or ["intensity"]
     return {HEIGHT: 2.0, ECHOES: 0.5, **dict.fromkeys(intensities, 2 / len(intensities)), DENSITY: 0.2}
+
+
+def stack_in_suitable_cells(source: Source, *, alone: bool) -> tuple[Stack, float]:
+    """With the smallest cells of 0.5, 1 or 2 m that hold five points, and twice that side to be classified `alone`."""
+    stack = cloud_stack(source, 1.0)
+    density = sample_raster(stack.only([DENSITY]), source.run, 100_000).values.mean()
+    cell = next((side for side in (0.5, 1.0, 2.0) if side**2 * density >= _POINTS_IN_CELL), 2.0) * (2 if alone else 1)
+    return stack if cell == 1 else cloud_stack(source, cell), cell
 
 
 def cloud_stack(source: Source, cell: float) -> Stack:
@@ -47,7 +58,7 @@ def cloud_stack(source: Source, cell: float) -> Stack:
     )
     frame = Frame.anchored(Grid(cell).cell, survey.crs, survey.unit)
     binning = Binning(layers, frame, replace(recipe, returns=None), source.heights, None)
-    blocks, counts = replace(source, counts=type(source.counts)()).sweep(binning, "Points")
+    blocks, counts = replace(source, counts=Counter()).sweep(binning, "Points")
     source.note_left_out(counts)
     raster, path = (
         Raster(_Prepared(finish_layers(blocks, layers, cell, run)), frame),

@@ -32,25 +32,25 @@ _RAISED, _LEAST_HEIGHT = (3, 4, 5, 6), TICKS // 2  # vegetation and buildings
 @dataclass(frozen=True)
 class PointClasses:
     extra: tuple[ExtraField, ...]
-    grid: Grid
     heights: Heights
     las_codes: np.ndarray | None = None  # for each code of the map, or -1
     read: ReadIds | None = None
+    grid: Grid | None = None
     attributes, margin = ("classification",), 0
 
     @classmethod
-    def of(cls, legend: Legend, survey: Survey, grid: Grid, heights: Heights, codes: "Table | None") -> "PointClasses":
+    def of(cls, legend: Legend, survey: Survey, heights: Heights, codes: "Table | None") -> "PointClasses":
         """The field is named after the label, unless LAS has no room for that name."""
         taken = {name for file in survey.files for name in file.point_format.standard_dimension_names}
         fits = legend.label.isascii() and len(legend.label) <= LONGEST_NAME and legend.label not in taken | set("xyz")
         field = ExtraField(legend.label if fits else "landcover", "u2", "Code of the land-cover class")
-        return cls((field,), grid, heights, None if codes is None else _las_codes(codes, legend, survey))
+        return cls((field,), heights, None if codes is None else _las_codes(codes, legend, survey))
 
-    def from_map(self, classes: ClassMap) -> "PointClasses":
-        return replace(self, read=reader_on_lattice(partial(_codes, classes), classes.stack.grid))
+    def from_map(self, classes: ClassMap, grid: Grid) -> "PointClasses":
+        return replace(self, grid=grid, read=reader_on_lattice(partial(_codes, classes), classes.stack.grid))
 
     def values(self, block: Block, points: Points) -> tuple[Points, Counts]:
-        assert self.read
+        assert self.read and self.grid
         mapped = ids_in_block(self.grid, self.read, block.key).take(
             self.grid.place(block.key, points["x"], points["y"])
         )

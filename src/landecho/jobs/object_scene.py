@@ -32,6 +32,9 @@ if TYPE_CHECKING:
     from landecho.formats.table import Table
 
 
+_FINER = 0.6  # a classifier can join segments, and can never part one
+
+
 class Zoning(NamedTuple):
     table: "Table"
     radius: float | str | None
@@ -62,12 +65,16 @@ class ObjectScene:
 
     @cached_property
     def stack(self) -> Stack:
-        if self.clouds is None or self.clouds.recipe.cell is None:
+        if self.clouds is None:
             assert self.rasters
             return self.rasters
-        from landecho.features.cloud_objects import cloud_stack
+        from landecho.features.cloud_objects import cloud_stack, stack_in_suitable_cells
 
-        return cloud_stack(self.clouds, self.clouds.recipe.cell)
+        if cell := self.clouds.recipe.cell:
+            return cloud_stack(self.clouds, cell)
+        stack, cell = stack_in_suitable_cells(self.clouds, alone=self.noun == "cell")
+        self.clouds = replace(self.clouds, recipe=replace(self.clouds.recipe, cell=cell))
+        return stack
 
     @cached_property
     def objects(self) -> Segments:
@@ -83,6 +90,7 @@ class ObjectScene:
             settings = Segmentation.fitted(
                 stack.only(list(weights)), run, scale=self.scale, weights=[*weights.values()]
             )
+            settings = replace(settings, scale=self.scale or round(_FINER * settings.scale, 2))
             self.image = replace(self.image, segmented=tuple(weights), segmentation=settings)
         assert self.image.segmentation
         return segment_stack(stack.only(self.image.segmented), self.image.segmentation, run)

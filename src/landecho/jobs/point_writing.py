@@ -1,5 +1,6 @@
 """`--write-points`: the clouds again, with each point's class."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -53,11 +54,11 @@ class PointWriting:
         from landecho.features.heights import Heights
         from landecho.jobs.rewriting import write_into
 
-        fields = self._fields(model.legend).from_map(ClassMap.of(open_stack(map_path, note=self.inputs.run.note)))
+        assert model.recipe and model.recipe.cell
+        classes = ClassMap.of(open_stack(map_path, note=self.inputs.run.note))
+        fields = self._fields(model.legend).from_map(classes, Grid(model.recipe.cell))
         # Noise that the job found is left out of its features, and is not marked in the user's clouds.
-        source = replace(
-            self.clouds, recipe=replace(self.clouds.recipe, denoise=False), counts=type(self.clouds.counts)()
-        )
+        source = replace(self.clouds, recipe=replace(self.clouds.recipe, denoise=False), counts=Counter())
         if self.codes is None:
             source = replace(source, heights=Heights.of(source.survey, (), None, normalized=True))
         write_into(folder / _FOLDER, self.inputs, source, None, [], fields)
@@ -66,8 +67,7 @@ class PointWriting:
         from landecho.features.point_classes import PointClasses
         from landecho.jobs.rewriting import cloud_names
 
-        assert self.clouds and self.clouds.recipe.cell
-        survey, grid = self.clouds.survey, Grid(self.clouds.recipe.cell)
-        fields = PointClasses.of(legend, survey, grid, self.clouds.heights, self.codes)
-        cloud_names(survey, fields)
+        assert self.clouds
+        fields = PointClasses.of(legend, self.clouds.survey, self.clouds.heights, self.codes)
+        cloud_names(self.clouds.survey, fields)
         return fields

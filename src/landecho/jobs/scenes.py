@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from landecho.jobs.object_scene import ObjectScene, Zoning
 
 Scene = Union[PixelScene, "ObjectScene"]
-_USUAL_CELLS = {"object": 1.0, "zone": 1.0, "pixel": 2.0}  # metres
 
 
 def scene_to_learn(options: Mapping[str, Any], inputs: Inputs, samples: "Table | None") -> Scene:
@@ -57,7 +56,7 @@ def scene_to_learn(options: Mapping[str, Any], inputs: Inputs, samples: "Table |
     reading = filled(CloudOptions, options)
     if reading.custom:
         raise LandechoError("custom metrics go with quantities. For classes, train on a table from `metrics`.")
-    recipe = replace(reading.recipe("surface"), cell=Grid(options["cell"] or _USUAL_CELLS[unit]).cell)
+    recipe = replace(reading.recipe("surface"), cell=None if options["cell"] is None else Grid(options["cell"]).cell)
     clouds = reading.source(options["source"], recipe, inputs, samples)
     bands, recipe = tuple(band_weights(clouds.recipe)), clouds.recipe
     offered = [*recipe.features, *share_names(recipe), *(measure_names(bands) if unit != "pixel" else ())]
