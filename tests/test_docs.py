@@ -9,7 +9,16 @@ import pytest
 
 from landecho.cli.main import run
 
-PAGES = ["channels.md", "inventory.md", "metrics.md", "preparing.md", "python.md"]
+PAGES = [
+    "accuracy.md",
+    "classification.md",
+    "landcover.md",
+    "channels.md",
+    "inventory.md",
+    "metrics.md",
+    "preparing.md",
+    "python.md",
+]
 
 
 @pytest.mark.parametrize("page", PAGES)

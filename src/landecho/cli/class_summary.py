@@ -29,7 +29,9 @@ def class_lines(summary: dict[str, Any]) -> list[str]:
         ]
         for title, cells in columns.items()
     ]
-    return [headline, *("  " + "  ".join(row) for row in zip(*padded, strict=True))]
+    lines = [headline, *("  " + "  ".join(row) for row in zip(*padded, strict=True))]
+    main = summary.get("main_classes")
+    return lines + ([f"On the main classes ({main['label']}): {_percent(main['overall_accuracy'])} %"] if main else [])
 
 
 def _percent(share: float | None) -> str:

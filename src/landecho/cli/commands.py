@@ -87,7 +87,7 @@ COMMANDS = {
         ("folder",),
         (),
         ("seed", *RUNNING),
-        "Simulate a survey with field plots, and run an inventory on it.",
+        "Simulate a survey with field data, and run the whole jobs on it.",
         "my-demo",
     ),
 }

@@ -2,6 +2,7 @@
 
 import shlex
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,11 @@ from landecho.engine.run import Run
 from landecho.features.options import checked_seed
 from landecho.formats.outputs import Output
 from landecho.formats.paths import PathLike
+from landecho.jobs.assess import assess
 from landecho.jobs.inventory import inventory
+from landecho.jobs.landcover import landcover
 from landecho.jobs.results import Summary
-from landecho.simulate.delivery import SURVEY_FILES, write_survey
+from landecho.simulate.delivery import CHANNELS, SURVEY_FILES, write_survey
 from landecho.simulate.field import PLOT_RADIUS
 
 
@@ -25,7 +28,7 @@ def demo(
     memory: str | float | None = None,
     quiet: bool = False,
 ) -> Summary:
-    """Simulate `folder/survey`, run an inventory into `folder/inventory`, and compare its stands with the truth."""
+    """Simulate `folder/survey`, run each whole job into a folder of its name, and compare with the truth."""
     survey, results = Path(folder, "survey"), Path(folder, "inventory")
     Output.folder(folder, (), overwrite=overwrite, inputs=())
     with Run(workers=workers, memory=memory, quiet=quiet) as run:
@@ -43,14 +46,34 @@ def demo(
         "stands": survey / "stands.gpkg",
         "output": results,
     }
-    words = [word for name, value in options.items() for word in (f"--{name.replace('_', '-')}", str(value))]
-    command = shlex.join(["landecho", "inventory", str(survey / "tiles"), *words])
-    run.messages.say(f"$ {command}")
-    result = inventory(survey / "tiles", **options, overwrite=overwrite, workers=workers, memory=memory, quiet=quiet)  # type: ignore[arg-type]
+    running = {"overwrite": overwrite, "workers": workers, "memory": memory, "quiet": quiet}
+    commands = [_announced("inventory", survey, options, run)]
+    result = inventory(survey / "tiles", **options, **running)  # type: ignore[arg-type]
 
     truth, lines = pd.read_csv(survey / "true-stands.csv"), []
     assert result.stands is not None
     for name in result.model.targets:
         rmse = np.sqrt(np.mean((result.stands[name] - truth[name]) ** 2))
         lines.append(f"Stand {name} against the simulated truth: RMSE {rmse:.3g} ({rmse / truth[name].mean():.1%})")
-    return result.summary | {"commands": [command], "truth": lines}
+    options = {
+        "channels": CHANNELS,
+        "samples": survey / "samples.gpkg",
+        "label": "cover",
+        "output": Path(folder, "landcover"),
+    }
+    commands.append(_announced("landcover", survey, options, run))
+    cover = landcover(survey / "tiles", **options, **running).summary  # type: ignore[arg-type]
+    checked = assess(
+        Path(folder, "landcover", "map.tif"), reference=survey / "true-cover.gpkg", label="cover", quiet=True
+    )
+    lines.append(
+        f"Land cover: {cover['overall_accuracy']:.1%} of the held-out samples are right, and "
+        f"{checked['overall_accuracy']:.1%} of the map against the simulated truth. Open {cover['report']}"
+    )
+    return result.summary | {"commands": commands, "truth": lines, "landcover": cover}
+
+
+def _announced(job: str, survey: Path, options: dict[str, Any], run: Run) -> str:
+    words = [word for name, value in options.items() for word in (f"--{name.replace('_', '-')}", str(value))]
+    run.messages.say(f"$ {(command := shlex.join(['landecho', job, str(survey / 'tiles'), *words]))}")
+    return command

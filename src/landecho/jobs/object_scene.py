@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 
 _FINER = 0.6  # a classifier can join segments, and can never part one
+_MOST_IN_ZONES = 2_000_000  # sample pixels, so that a small zone is not missed
 
 
 class Zoning(NamedTuple):
@@ -137,7 +138,7 @@ class ObjectScene:
 
     def samples(self, marks: Marks, *, most: int, seed: int, group: str | None) -> Samples:
         """The user's own zones, and cells, are scored one by one. Segments are scored by the sample pixels in them."""
-        ids = IdStack.of(self.stack, self.objects)
+        ids, most = IdStack.of(self.stack, self.objects), max(most, _MOST_IN_ZONES) if self.zoning else most
         found = on_objects(pixel_samples(ids, marks, self.run, most=most, seed=seed, group=group), self.cells)
         found = found.training_part() if self.zoning else found
         return replace(found, names=self.names, values=self.features.of(found.values[0].astype(int) - 1, self.names))

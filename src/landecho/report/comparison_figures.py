@@ -74,7 +74,16 @@ def draw_radial(
         axes.text(anchor.real, anchor.imag, channel, ha="center", va="center")
     for code, (name, colour) in enumerate(colours.items()):
         own = places[classes == code]
-        axes.scatter(own.real, own.imag, 14, [colour], marker=_MARKERS[code % 6], linewidths=0, label=f" {name[:28]}")
+        axes.scatter(
+            own.real,
+            own.imag,
+            22,
+            [colour],
+            marker=_MARKERS[code % 6],
+            linewidths=0.3,
+            edgecolors="k",
+            label=f" {name[:28]}",
+        )
     axes.set(aspect="equal")
     axes.set_axis_off()
     figure.legend(loc="outside right upper", frameon=False, markerscale=1.6)

@@ -20,7 +20,7 @@ def comparison_findings(summary: dict[str, Any]) -> list[str]:
         findings.append(
             f"From {step['from']} to {step['to']}, {summary['leading_method']} goes to {step['overall_accuracy']:.1%}: "
             f"{100 * step['difference']:+.1f} points (95 % interval {100 * low:+.1f} to {100 * high:+.1f}, "
-            f"McNemar p {step['mcnemar_p']:.2g})."
+            f"McNemar p {'< 0.001' if step['mcnemar_p'] < 0.001 else format(step['mcnemar_p'], '.2g')})."
         )
     for title, features in summary["set_features"].items():
         findings += [f"{title} is {listing(features, 12)}."] if title.endswith(" + best texture") else []

@@ -29,7 +29,11 @@ def compared(validation: Validation, trials: Mapping[tuple[str, str], Trial], ru
     whole = titles[0]
     methods.sort(key=lambda method: -validation.right(results[whole, method]).mean())
     best = methods[0]
-    leading = next((method for method in methods if all((title, method) in trials for title in titles)), best)
+    # Were it the best on the whole set, that set's luck would count as a gain.
+    everywhere = [method for method in methods if all((title, method) in trials for title in titles)]
+    leading = max(
+        everywhere, key=lambda method: sum(validation.right(results[title, method]).sum() for title in titles)
+    )
     quick = trials[whole, next((method for method in methods if method not in _SLOW), best)]
 
     def row(held_out: HeldOut, against: HeldOut) -> dict[str, Any]:
