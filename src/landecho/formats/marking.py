@@ -55,7 +55,9 @@ def shape_marks(
 
 def _circles(shapes: np.ndarray, radii: np.ndarray, stack: Stack) -> np.ndarray:
     metres, shapes = np.array(metres_per_unit(stack.grid.crs, stack.grid.transform.f)), shapes.copy()
-    circles = shapely.buffer(shapely.transform(shapes[radii > 0], lambda xy: xy * metres), radii[radii > 0], 16)
+    circles = shapely.buffer(
+        shapely.transform(shapes[radii > 0], lambda xy: xy * metres), radii[radii > 0], quad_segs=16
+    )
     shapes[radii > 0] = shapely.transform(circles, lambda xy: xy / metres)
     return shapes
 

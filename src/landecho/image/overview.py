@@ -22,7 +22,7 @@ class Overview:
 
     def __init__(self, areas: Sequence[Window]) -> None:
         boxes = shapely.box(*np.transpose(areas))
-        pieces = shapely.get_parts(shapely.union_all(shapely.buffer(boxes, shapely.length(boxes) / 8, 1)))
+        pieces = shapely.get_parts(shapely.union_all(shapely.buffer(boxes, shapely.length(boxes) / 8, quad_segs=1)))
         inside = [boxes[shapely.intersects(boxes, piece)] for piece in pieces[np.argsort(-shapely.area(pieces))]]
         self.hidden, self.panels = len(inside[_MOST_PANELS:]), []
         for members in inside[:_MOST_PANELS]:
