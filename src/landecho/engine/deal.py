@@ -1,7 +1,7 @@
 """Dealing points to the blocks that they lie in: from a decoded batch, and from one stage to the next."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from laspy import PointFormat
@@ -20,6 +20,19 @@ class Batch(NamedTuple):
     records: np.ndarray
     point_format: PointFormat
     channel_code: ChannelCode | None = None
+
+
+class Adjustment(Protocol):
+    """New values for one attribute, worked out from the records as they are decoded. Pure and picklable."""
+
+    @property
+    def replaces(self) -> str: ...
+
+    @property
+    def attributes(self) -> tuple[str, ...]:
+        """What it needs decoded."""
+
+    def adjusted(self, batch: Batch) -> tuple[np.ndarray, Counts]: ...
 
 
 class Hands(NamedTuple):
@@ -43,6 +56,11 @@ class Line(NamedTuple):
 
     stages: tuple[Stage, ...]
     task: BlockTask
+    adjustment: Adjustment | None = None
+
+    @property
+    def decoded(self) -> set[str]:
+        return self.attributes.union(self.adjustment.attributes if self.adjustment else ())
 
     @property
     def attributes(self) -> set[str]:
@@ -58,7 +76,11 @@ class Line(NamedTuple):
         if "position" in self.task.fields:
             points["file"] = np.full(len(x), batch.file, np.int32)
             points["position"] = np.arange(batch.start, batch.start + len(x), dtype=np.uint32)
+        counts: Counts = {}
+        if self.adjustment and self.adjustment.replaces in points:
+            points[self.adjustment.replaces], counts = self.adjustment.adjusted(batch)
         hands = self._hands(0, points, block_of, keys)
+        hands.counts.update(counts)
         for stage in self.stages:
             hands.counts.update(stage.tally(points))
         if batch.channel_code:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple, cast
 
-from landecho.engine.deal import Batch, Hands, Line
+from landecho.engine.deal import Adjustment, Batch, Hands, Line
 from landecho.engine.plan import Plan
 from landecho.engine.run import Run
 from landecho.engine.store import Results
@@ -30,13 +30,14 @@ def sweep(
     title: str,
     stages: Sequence[Stage] = (),
     areas: BoxIndex | None = None,
+    adjustment: Adjustment | None = None,
 ) -> Swept:
     """Run the `stages` and then `task` on every block that has points and touches `areas`.
 
     Headers are only a plan. Where points turn up outside a file's bounds, or a task needs more margin than was read,
     a further round redoes those blocks and the gatherings that they feed.
     """
-    state = _State(survey, Line(tuple(stages), task), run)
+    state = _State(survey, Line(tuple(stages), task, adjustment), run)
     margins = [*(stage.margin for stage in stages), task.margin]
     plan, stale = Plan(state.boxes, margins, areas, sum(margins[:-1]) + task.usual_margin), None
     while True:
@@ -47,6 +48,11 @@ def sweep(
         stale = BoxIndex(redo)
         redo += [box for box in state.gatherings.values() if stale.touches(box)]
         plan = Plan(state.boxes, margins, BoxIndex(redo), plan.margin)
+
+
+def batch_size(run: Run) -> int:
+    """The decoder has threads of its own, and takes one for each chunk in the batch."""
+    return LAZ_CHUNK * run.workers * (4 if run.workers == 1 or run.workers >= run.cores else 1)
 
 
 class _State:
@@ -82,13 +88,11 @@ class _Round:
         return self.redo
 
     def _batches(self) -> Iterator[tuple[int, Batch]]:
-        # The decoder has threads of its own, and takes one for each chunk in the batch.
-        workers = self.run.workers
-        size = LAZ_CHUNK * workers * (4 if workers == 1 or workers >= self.run.cores else 1)
+        workers, size = self.run.workers, batch_size(self.run)
         for step, number in enumerate(self.plan.files):
             file, start = self.state.survey.files[number], 0
             keep = self.rewrites and self._expect(number, self.state.boxes[number])
-            for records in file.batches(size, parallel=workers > 1, fields=None if keep else self.line.attributes):
+            for records in file.batches(size, parallel=workers > 1, fields=None if keep else self.line.decoded):
                 if keep:
                     self.store.add(("records", number), records)
                 yield step, Batch(number, start, file.to_ticks, records, file.point_format, file.channel_code)

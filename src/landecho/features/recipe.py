@@ -33,6 +33,9 @@ class Recipe:
     block: int = BLOCK // TICKS  # also the widest gap in the ground that is bridged
     channels: tuple[str, ...] = ()  # their names; none yet for a mapping that is a bare field, until it has been read
     channel_mapping: str | None = None  # as --channels spells it
+    calibrate: bool = False
+    # The range that calibrated intensity is brought to: None until a survey has been read, and 0 if that had none.
+    reference_range: float | None = None
 
     @classmethod
     def for_points(
@@ -77,6 +80,9 @@ class Recipe:
             return self
         mapping = ChannelMapping.parse(channels)
         return replace(self, channels=mapping.names, channel_mapping=str(mapping))
+
+    def with_calibration(self, calibrate: bool) -> "Recipe":
+        return replace(self, calibrate=bool(calibrate))
 
     def remapped(self, channels: ChannelsOption) -> "Recipe":
         """For a model's recipe: the same channels in the same order, in a survey that marks them in another way."""

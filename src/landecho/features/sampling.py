@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from landecho.cloud.lots import lots
 from landecho.cloud.points import Points, concatenate, is_left_out
 from landecho.engine.run import Run
 from landecho.engine.sweep import sweep
@@ -10,7 +11,6 @@ from landecho.formats.survey import Survey
 from landecho.geo.lattice import BLOCK, TICKS
 
 _SIZE = 4000
-_MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9], np.uint64)
 
 
 def sample_points(survey: Survey, run: Run) -> np.ndarray:
@@ -24,10 +24,9 @@ def sample_points(survey: Survey, run: Run) -> np.ndarray:
 
 def _luckiest(rows: np.ndarray) -> np.ndarray:
     """The rows with the least hashes of their coordinates, in that order."""
-    lots = rows.astype(np.uint64) @ _MIXERS
-    lots = (lots ^ (lots >> np.uint64(29))) * _MIXERS[0]
-    drawn = np.argpartition(lots, _SIZE)[:_SIZE] if len(rows) > _SIZE else np.arange(len(rows))
-    return rows[drawn[np.argsort(lots[drawn])]]
+    numbers = lots(*rows.T)
+    drawn = np.argpartition(numbers, _SIZE)[:_SIZE] if len(rows) > _SIZE else np.arange(len(rows))
+    return rows[drawn[np.argsort(numbers[drawn])]]
 
 
 class _Sample(BlockTask):

@@ -9,7 +9,7 @@ import numpy as np
 from landecho.cloud.custom_metrics import MetricFunction
 from landecho.cloud.forest_metrics import CEILING
 from landecho.cloud.points import GROUND, NO_CHANNEL
-from landecho.engine.deal import channel_count
+from landecho.engine.deal import Adjustment, channel_count
 from landecho.engine.run import Run
 from landecho.engine.sweep import Swept, sweep
 from landecho.engine.tasks import BlockTask, Stage
@@ -38,6 +38,7 @@ class Source:
     heights: Heights
     functions: Mapping[str, MetricFunction]
     run: Run
+    correction: Adjustment | None = None  # of intensity
     counts: Counter[str] = field(default_factory=Counter)  # of the points read and left out so far
 
     @property
@@ -88,7 +89,8 @@ class Source:
         may_filter = self.heights.ground_classes == Recipe.ground_classes
 
         def attempt(*more: Stage) -> Swept:
-            return sweep(self.survey, task, self.run, title=title, stages=[*stages, *more], areas=areas)
+            steps = [*stages, *more]
+            return sweep(self.survey, task, self.run, title=title, stages=steps, areas=areas, adjustment=self.correction)
 
         # The filter serves if a plain pass finds no ground. A look at a few points only decides what to try first.
         filtering = may_filter and not _shows_ground(self.survey)
@@ -104,7 +106,8 @@ class Source:
                 f"There are no points of class {' or '.join(map(str, self.heights.ground_classes))} in "
                 f"{self.survey.name}. Correct --ground-classes, or give 2,9 to have the ground found."
             )
-        self._require_channels(counts)
+        require_channels(self.survey, self.recipe, counts)
+        self.note_too_bright(counts)
         for doubt in self.heights.doubts(counts):
             self.run.note(doubt)
         self.counts.update(counts)
@@ -129,17 +132,9 @@ class Source:
         if counts["no_height"]:
             self.run.note(self.heights.explain_missing(counts["no_height"], "were left out"))
 
-    def _require_channels(self, counts: Counter[str]) -> None:
-        """For a field. Paths were checked before any file was read, and files far from all zones never are."""
-        if self.recipe.channel_mapping is None or not any(counts.values()):
-            return
-        mapping = ChannelMapping.parse(self.recipe.channel_mapping)
-        for number, name in enumerate(self.recipe.channels):
-            if mapping.field and not counts[channel_count(number)]:
-                raise LandechoError(
-                    f"No point of {self.survey.name} has {mapping.describe(name)}. "
-                    "Say with --channels how this survey marks its channels; `landecho info` suggests a mapping."
-                )
+    def note_too_bright(self, counts: Counter[str]) -> None:
+        if counts["too_bright"]:
+            self.run.note(f"Corrected intensity was cut to 65,535 at {counted(counts['too_bright'], 'point')}.")
 
     def _sweep(self, task: Measure, title: str, areas: BoxIndex | None) -> Iterable[Rows]:
         results, counts = self.sweep(task, title, areas)
@@ -169,6 +164,19 @@ def with_channels(survey: Survey, recipe: Recipe, run: Run) -> tuple[Survey, Rec
         if len(recipe.channels) == 1:
             run.note(f"Every point of {survey.name} has {mapping.describe(recipe.channels[0])}.")
     return mapping.applied(survey, recipe.channels), recipe
+
+
+def require_channels(survey: Survey, recipe: Recipe, counts: Counter[str]) -> None:
+    """For a field. Paths were checked before any file was read, and files far from all zones never are."""
+    if recipe.channel_mapping is None or not any(counts.values()):
+        return
+    mapping = ChannelMapping.parse(recipe.channel_mapping)
+    for number, name in enumerate(recipe.channels):
+        if mapping.field and not counts[channel_count(number)]:
+            raise LandechoError(
+                f"No point of {survey.name} has {mapping.describe(name)}. "
+                "Say with --channels how this survey marks its channels; `landecho info` suggests a mapping."
+            )
 
 
 def _shows_ground(survey: Survey) -> bool:

@@ -14,7 +14,7 @@ from laspy import DecompressionSelection as Layers
 from laspy import LazBackend
 
 from landecho.errors import LandechoError
-from landecho.formats.las_attributes import ChannelCode
+from landecho.formats.las_attributes import RECORDED, ChannelCode
 from landecho.formats.las_crs import StatedCrs, stated_crs
 from landecho.geo.lattice import TICKS, Box
 
@@ -26,7 +26,9 @@ _LAYER_OF = {
     "intensity": Layers.INTENSITY,
     "user_data": Layers.USER_DATA,
     "source_id_digit": Layers.POINT_SOURCE_ID,
+    "point_source_id": Layers.POINT_SOURCE_ID,
     "gps_time": Layers.GPS_TIME,
+    RECORDED: Layers.INTENSITY | Layers.ALL_EXTRA_BYTES,
 }
 _EXTRA_BYTES = b"LASF_Spec".ljust(16, b"\0") + b"\x04\0"
 _POINTWISE = b"\x01"  # the oldest LAZ, which only laszip reads

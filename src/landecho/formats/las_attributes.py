@@ -9,6 +9,9 @@ import numpy as np
 from landecho.cloud.points import OVERLAP, Points
 
 CHANNEL_FIELDS = {"scanner_channel": 3, "user_data": 255, "source_id_digit": 9}  # with their greatest values
+RAW_INTENSITY = "raw_intensity"
+RECORDED = "_recorded"  # the intensity from before any calibration
+_LATEST = 1e11  # seconds
 
 
 class ChannelCode(NamedTuple):
@@ -39,7 +42,18 @@ def attributes(raw: np.ndarray, point_format: laspy.PointFormat, names: Iterable
     return points
 
 
+def was_calibrated(point_format: laspy.PointFormat) -> bool:
+    """Converted scans have a field of the same name, but of floats and on another scale."""
+    return any(each.name == RAW_INTENSITY and each.dtype == np.uint16 for each in point_format.extra_dimensions)
+
+
 def _attribute(records: laspy.PackedPointRecord, name: str) -> np.ndarray:
+    if name == RECORDED:
+        return records.array[RAW_INTENSITY if was_calibrated(records.point_format) else "intensity"].copy()
+    if name == "gps_time":
+        times = records.array[name].copy() if name in records.array.dtype.names else np.zeros(len(records))
+        times[~(np.abs(times) < _LATEST)] = 0
+        return times
     if name == "overlap":
         flagged = np.asarray(records["overlap"]) != 0 if records.point_format.id >= 6 else False
         return flagged | (np.asarray(records["classification"]) == OVERLAP)

@@ -101,7 +101,12 @@ class Inputs:
         survey, recipe = with_channels(survey, recipe, self.run)
         heights = Heights.of(survey, recipe.ground_classes, dtm, normalized=normalized)
         self.paths += [heights.dtm.path] if heights.dtm else []
-        return Source(survey, recipe, heights, functions, self.run)
+        if not recipe.calibrate:
+            return Source(survey, recipe, heights, functions, self.run)
+        from landecho.features.calibration import with_calibration
+
+        correction, recipe = with_calibration(survey, recipe, self.run)
+        return Source(survey, recipe, heights, functions, self.run, correction)
 
     def zones(
         self,

@@ -34,6 +34,7 @@ def metrics(
     ground_classes: Any = None,
     drop_overlap: bool = False,
     denoise: bool = False,
+    calibrate: bool = False,
     crs: Any = None,
     force_crs: Any = None,
     encoding: str | None = None,
@@ -52,7 +53,7 @@ def metrics(
         raise LandechoError("Give either --cell for a raster, or --zones for a table.")
     functions = named_functions(custom)
     recipe = Recipe.from_options(set, functions, floor, ceiling, returns, ground_classes, drop_overlap, denoise)
-    recipe = recipe.with_channels(channels)
+    recipe = recipe.with_channels(channels).with_calibration(calibrate)
     grid = None if cell is None else Grid(cell)
     with Run(workers=workers, memory=memory, quiet=quiet) as run:
         inputs = Inputs(run, crs, force_crs, encoding)

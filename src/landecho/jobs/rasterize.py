@@ -47,6 +47,7 @@ def rasterize(
     ground_classes: Any = None,
     drop_overlap: bool = False,
     denoise: bool = False,
+    calibrate: bool = False,
     crs: Any = None,
     force_crs: Any = None,
     output: PathLike | None = None,
@@ -64,7 +65,7 @@ def rasterize(
     if cell is None and like is None:
         raise LandechoError("Give --cell for the cell size, or --like for another raster's grid.")
     plane = plane and one_of(plane, ["xy", "xz", "yz", "fit"], "--plane")
-    recipe = Recipe.for_points(returns, ground_classes, drop_overlap, denoise).with_channels(channels)
+    recipe = Recipe.for_points(returns, ground_classes, drop_overlap, denoise).with_channels(channels).with_calibration(calibrate)
     with Run(workers=workers, memory=memory, quiet=quiet) as run:
         inputs = Inputs(run, crs, force_crs)
         template = None if like is None else read_grid(like)

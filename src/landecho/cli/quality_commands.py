@@ -1,0 +1,34 @@
+"""The commands that check and correct a survey, with their own options."""
+
+from landecho.cli.commands import Command
+from landecho.cli.options import CRS, RUNNING, ZONES, Option, _names, _option
+
+QUALITY_OPTIONS: dict[str, Option] = {
+    "plan": _option(str, "FILE", "A table with line, height, and either density or pulse_rate, speed and fov."),
+    "height": _names("METRES", "Interpolate return rates to these flying heights."),
+    "min_rate": _option(float, "SHARE", "A channel fails where its return rate is below this. Default: 0.8."),
+    "trajectory": _option(str, "FILE", "A table with time, x, y and z. Default: rebuilt from multiple returns.")
+    | {"action": "append"},
+    "exponent": _option(float, "NUMBER", "Of the range. Default: estimated from overlaps, or else 2."),
+    "reference_range": _option(float, "METRES", "The range at which intensity is unchanged. Default: the mean."),
+    "reference": _option(str, "FILE", "Polygons or points whose true class or reflectance is known."),
+}
+
+_READING = ("channels", *CRS, "encoding", *RUNNING)
+
+QUALITY_COMMANDS = {
+    "density": Command(
+        ("clouds",),
+        ("output",),
+        ("zones", "label", *ZONES, "plan", "height", "min_rate", "cell", "drop_overlap", "denoise", *_READING),
+        "Pulse density, spacing, voids and return rates, with a report.",
+        "tiles --zones samples.gpkg --label cover --plan plan.csv -o density",
+    ),
+    "calibrate": Command(
+        ("clouds",),
+        ("output",),
+        ("trajectory", "exponent", "reference_range", "reference", *ZONES, *_READING),
+        "Write clouds with intensity corrected for range and flight line, and a report.",
+        "tiles --trajectory trajectory.csv -o calibrated",
+    ),
+}
