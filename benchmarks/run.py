@@ -41,6 +41,8 @@ def jobs(folder: Path) -> dict[str, Job]:
         "denoise": Job("`denoise`", "rewrite", {}, "denoise", "out"),
         "thin": Job("`thin` to 0.5 m", "rewrite", {"spacing": 0.5}, "thin", "out"),
         "normalize": Job("`normalize`", "rewrite", {}, "normalize", "out", "normalize"),
+        "density": Job("`density`", "read", {}, "density", "out"),
+        "calibrate": Job("`calibrate`", "rewrite", {}, "calibrate", "out"),
     }
 
 

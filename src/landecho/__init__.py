@@ -11,10 +11,12 @@ if TYPE_CHECKING:
     from landecho.formats.images import Image
     from landecho.formats.rasters import Raster
     from landecho.jobs.assess import assess
+    from landecho.jobs.calibrate import calibrate
     from landecho.jobs.cluster import cluster
     from landecho.jobs.compare import compare
     from landecho.jobs.demo import demo
     from landecho.jobs.denoise import denoise
+    from landecho.jobs.density import Density, density
     from landecho.jobs.ground import ground
     from landecho.jobs.info import info
     from landecho.jobs.inventory import Inventory, inventory
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Classifier",
+    "Density",
     "Image",
     "Inventory",
     "Landcover",
@@ -46,10 +49,12 @@ __all__ = [
     "Raster",
     "ZonePoints",
     "assess",
+    "calibrate",
     "cluster",
     "compare",
     "demo",
     "denoise",
+    "density",
     "ground",
     "info",
     "inventory",
@@ -73,6 +78,7 @@ __all__ = [
 # Names load on first use, so that each command imports only what it needs. The rest are jobs, named as their modules.
 _MODULES = {
     "Classifier": "learn.classes.estimator",
+    "Density": "jobs.density",
     "Image": "formats.images",
     "Inventory": "jobs.inventory",
     "Landcover": "jobs.landcover",

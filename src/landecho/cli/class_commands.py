@@ -56,7 +56,7 @@ CLASS_OPTIONS: dict[str, Option] = {
 _SAMPLES = ("label", "samples", *ZONES, "max_samples")
 _LEARNING = ("method", "parameters", "balance", "use", "skip", "select", "ranking", "group", "folds", "blocks", "seed")
 _SCENE = ("unit", "zones", "cell", "scale", "texture", "measures", "band", "bands", "nodata", "channels")
-_CLASSES = (*_SAMPLES, *_LEARNING, *_SCENE, *METRICS, *HEIGHTS, *READING, *RUNNING)
+_CLASSES = (*_SAMPLES, *_LEARNING, *_SCENE, *METRICS, "calibrate", *HEIGHTS, *READING, *RUNNING)
 
 CLASS_COMMANDS = {
     "landcover": Command(

@@ -61,6 +61,7 @@ COMMANDS = {
             "returns",
             "drop_overlap",
             "denoise",
+            "calibrate",
             *HEIGHTS,
             "normalized",
             *CRS,
@@ -72,7 +73,7 @@ COMMANDS = {
     "metrics": Command(
         ("clouds",),
         ("output",),
-        ("cell", "zones", "channels", *ZONES, *METRICS, *HEIGHTS, *READING, *RUNNING),
+        ("cell", "zones", "channels", "calibrate", *ZONES, *METRICS, *HEIGHTS, *READING, *RUNNING),
         "Metrics of cells as a raster, or of zones as a table.",
         "tiles --cell 16 -o metrics.tif",
     ),

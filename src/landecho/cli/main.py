@@ -15,12 +15,14 @@ from landecho.cli.commands import COMMANDS
 from landecho.cli.description import description_lines
 from landecho.cli.image_commands import IMAGE_ARGUMENTS, IMAGE_COMMANDS, IMAGE_OPTIONS, OWN_OPTIONS
 from landecho.cli.options import ARGUMENTS, EVERYWHERE, OPTIONS
+from landecho.cli.quality_commands import OWN_QUALITY_OPTIONS, QUALITY_COMMANDS, QUALITY_OPTIONS
 from landecho.cli.summary import summary_lines
 from landecho.errors import LandechoError
 
-COMMANDS.update(CLASS_COMMANDS | IMAGE_COMMANDS)
+COMMANDS.update(CLASS_COMMANDS | IMAGE_COMMANDS | QUALITY_COMMANDS)
 ARGUMENTS.update(CLASS_ARGUMENTS | IMAGE_ARGUMENTS)
-OPTIONS.update(CLASS_OPTIONS | IMAGE_OPTIONS)
+OPTIONS.update(CLASS_OPTIONS | IMAGE_OPTIONS | QUALITY_OPTIONS)
+OWN_OPTIONS.update(OWN_QUALITY_OPTIONS)
 
 
 class _Parser(argparse.ArgumentParser):

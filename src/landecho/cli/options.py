@@ -83,6 +83,7 @@ OPTIONS: dict[str, Option] = {
     "normalized": _flag("Z is already the height above the ground."),
     "ground_classes": _names("CODES", "The classes that are ground. Default: 2,9, or the model's."),
     "drop_overlap": _flag("Leave out points flagged as overlap, and class 12."),
+    "calibrate": _flag("Correct intensity for range and flight line first, as the command calibrate does."),
     "crs": _option(str, "CRS", "For inputs that state none, such as EPSG:25832."),
     "force_crs": _option(str, "CRS", "For inputs that state a wrong one."),
     "encoding": _option(str, "NAME", "Of text tables that are not UTF-8, UTF-16 or Windows-1252."),

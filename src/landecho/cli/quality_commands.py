@@ -11,7 +11,12 @@ QUALITY_OPTIONS: dict[str, Option] = {
     | {"action": "append"},
     "exponent": _option(float, "NUMBER", "Of the range. Default: estimated from overlaps, or else 2."),
     "reference_range": _option(float, "METRES", "The range at which intensity is unchanged. Default: the mean."),
-    "reference": _option(str, "FILE", "Polygons or points whose true class or reflectance is known."),
+}
+
+OWN_QUALITY_OPTIONS: dict[tuple[str, str], Option] = {
+    ("density", "label"): {"help": "The zones' column of surfaces. Default: each zone by itself."},
+    ("density", "cell"): {"help": "Cell size of the maps. Default: 4."},
+    ("calibrate", "reference"): {"help": "Surfaces with a column reflectance, or reflectance_NAME for each channel."},
 }
 
 _READING = ("channels", *CRS, "encoding", *RUNNING)

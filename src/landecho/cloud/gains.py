@@ -97,7 +97,9 @@ def _fit(squares: Points, lines: int, given: float | None) -> tuple[float, float
     for _ in range(5):
         normal = links.T @ sparse.diags_array(np.bincount(pair, weights)) @ links
         solve = splu((normal + sparse.eye_array(lines) / _GAIN_SPREAD**2).tocsc()).solve
-        for_difference, for_range = (solve(links.T @ np.bincount(pair, weights * each)) for each in (difference, farther))
+        for_difference, for_range = (
+            solve(links.T @ np.bincount(pair, weights * each)) for each in (difference, farther)
+        )
         # Only the part of the ranges that no gains could imitate says anything of the exponent.
         telling = weights * (farther - for_range[a] + for_range[b])
         information = max(float((telling * farther).sum()), 1e-12)

@@ -21,7 +21,9 @@ def compared_squares(points: Points, usable: np.ndarray, starts: np.ndarray) -> 
     are their centre, and `time_a` and `spread_a` the mean and deviation of the times at which a saw them.
     """
     channels = int(points[CHANNEL].max()) + 1
-    offsets, order = group_by(np.where(usable, points["line"] * channels + points[CHANNEL] + 1, 0), len(starts) * channels + 1)
+    offsets, order = group_by(
+        np.where(usable, points["line"] * channels + points[CHANNEL] + 1, 0), len(starts) * channels + 1
+    )
     columns = (points[name] for name in (*"xyz", "intensity", "gps_time"))
     sums = _cell_sums(offsets[1:], order, *columns, np.repeat(starts, channels))
     sums = sums[np.lexsort([sums[:, 0], sums[:, 1], sums[:, 0] % channels])]

@@ -81,7 +81,9 @@ def _fixes(rays: Points, slot: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         misses = np.array([off_path(top) for top in tops])
         moments = np.bincount(slot, (weights * (spread * misses).sum(axis=0)) ** 2)
         error = np.sqrt(moments) / np.abs(leaning * np.bincount(slot, weights))
-        fixes = np.column_stack([time, *map(mean, tops), level + height, *map(speed, tops), np.sqrt(12 * mean(since**2))])
+        fixes = np.column_stack(
+            [time, *map(mean, tops), level + height, *map(speed, tops), np.sqrt(12 * mean(since**2))]
+        )
         miss = np.hypot(*misses) * np.sqrt(full)
         weights = full / (1 + (miss / (4 * medians(slot, miss)[slot] + 1e-6)) ** 4)
     sound = (error < _PRECISION * height) & (height > _HEIGHTS[0]) & (height < _HEIGHTS[1])

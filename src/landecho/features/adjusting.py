@@ -18,7 +18,9 @@ from landecho.formats.las_attributes import RAW_INTENSITY, RECORDED, attributes
 from landecho.formats.survey import Survey
 
 
-def with_new_intensity(survey: Survey, correction: Adjustment, finish: Finish, run: Run) -> tuple[list[Any], Counter[str]]:
+def with_new_intensity(
+    survey: Survey, correction: Adjustment, finish: Finish, run: Run
+) -> tuple[list[Any], Counter[str]]:
     """What `finish` makes of each file. The old intensity goes to `raw_intensity`, unless the file has one."""
     counts: Counter[str] = Counter()
 

@@ -49,7 +49,9 @@ class Calibration:
         ranges = np.sort(ranges[~np.isnan(ranges)])
         reference = round(float(ranges.mean()), 2) if len(ranges) else None
         squares = evidence.squares
-        squares = squares | {"farther": _farther(squares, "a", track, reference) - _farther(squares, "b", track, reference)}
+        squares = squares | {
+            "farther": _farther(squares, "a", track, reference) - _farther(squares, "b", track, reference)
+        }
         channels = {}
         for number, name in enumerate(channel_names(recipe)):
             own, measured = take(squares, np.flatnonzero(squares[CHANNEL] == number)), _measured(sample, number)

@@ -73,4 +73,10 @@ def failure_findings(failing: pd.DataFrame, channels: Sequence[str], least: floa
 
 
 def _from_where(height: float, always: bool) -> str:
-    return "" if np.isnan(height) else f"already at {height:,.0f} m" if always else f"from about {round(height, -1):,.0f} m"
+    return (
+        ""
+        if np.isnan(height)
+        else f"already at {height:,.0f} m"
+        if always
+        else f"from about {round(height, -1):,.0f} m"
+    )

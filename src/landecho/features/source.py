@@ -90,7 +90,9 @@ class Source:
 
         def attempt(*more: Stage) -> Swept:
             steps = [*stages, *more]
-            return sweep(self.survey, task, self.run, title=title, stages=steps, areas=areas, adjustment=self.correction)
+            return sweep(
+                self.survey, task, self.run, title=title, stages=steps, areas=areas, adjustment=self.correction
+            )
 
         # The filter serves if a plain pass finds no ground. A look at a few points only decides what to try first.
         filtering = may_filter and not _shows_ground(self.survey)

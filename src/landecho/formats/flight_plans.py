@@ -42,7 +42,9 @@ class FlightPlan:
             raise missing_columns(table, "the column density, or else height, pulse_rate, speed and fov")
         values = {key: _quantity(table, key, found.get(key), note) for key in list(_COLUMNS)[2:]}
         swath = 2 * values["height"] * np.tan(np.radians(values["fov"] / 2))
-        density = np.where(np.isnan(values["density"]), values["pulse_rate"] / (values["speed"] * swath), values["density"])
+        density = np.where(
+            np.isnan(values["density"]), values["pulse_rate"] / (values["speed"] * swath), values["density"]
+        )
         lines, channels = (_texts(table, found.get(key)) for key in ("line", "channel"))
         rows: dict[tuple[str, str], tuple[float, float]] = {}
         for row, key in enumerate(zip(lines, channels, strict=True)):
@@ -97,7 +99,9 @@ def _quantity(table: Table, key: str, heading: Heading | None, note: Note) -> np
                 f"{table.name} has speeds too high for metres per second. "
                 f"Put their unit in the name of {heading.column}: speed_kmh or speed_knots."
             )
-        note(f"Took the speeds in {table.name} for metres per second. A column speed_kmh or speed_knots says otherwise.")
+        note(
+            f"Took the speeds in {table.name} for metres per second. A column speed_kmh or speed_knots says otherwise."
+        )
     if len(wrong := np.flatnonzero((values <= 0) | (values >= (180 if key == "fov" else np.inf)))):
         limit = " and below 180 degrees" * (key == "fov")
         raise LandechoError(f"{table.name}, row {table.lines[wrong[0]]}: {heading.column} must be above 0{limit}.")

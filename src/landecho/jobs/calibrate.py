@@ -27,9 +27,9 @@ from landecho.formats.paths import PathLike
 from landecho.formats.survey import Survey
 from landecho.formats.trajectories import trajectory_rows
 from landecho.jobs.inputs import Inputs
-from landecho.jobs.reporting import REPORT_FILES, records, write_report
-from landecho.jobs.results import Summary
-from landecho.jobs.rewriting import Rewritten, joined_frames, stage_clouds
+from landecho.jobs.results import Summary, closing_with_report, stage_folder, write_report
+from landecho.jobs.rewriting import as_frame, cloud_names, joined_frames, writer
+from landecho.jobs.table_results import records, write_tables
 
 _RAW = ExtraField(RAW_INTENSITY, "u2", "intensity before calibration")
 _TABLES = ("lines.csv", "track.csv")
@@ -68,15 +68,16 @@ def calibrate(
     with Run(workers=workers, memory=memory, quiet=quiet) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
         table = None if reference is None else inputs.table(reference)
-        source = inputs.source(inputs.survey(clouds, table), Recipe().with_channels(channels), {}, None, normalized=True)
+        source = inputs.source(
+            inputs.survey(clouds, table), Recipe().with_channels(channels), {}, None, normalized=True
+        )
         survey, recipe = source.survey, source.recipe
         given = [] if trajectory is None else trajectory if isinstance(trajectory, list | tuple) else [trajectory]
         flown = [(each.name, trajectory_rows(each, survey, run.note)) for each in map(inputs.table, given)]
         known = None if table is None else known_reflectance(table, channel_names(recipe))
         shapes = None if table is None else inputs.zones(table, survey, radius, x, y).shapes
-        has_raw = all(RAW_INTENSITY in file.point_format.dimension_names for file in survey.files)
-        beside = (*_TABLES, *REPORT_FILES)
-        finish, folder = stage_clouds(inputs, survey, None, () if has_raw else (_RAW,), output, overwrite, beside)
+        folder = stage_folder(inputs, output, overwrite, [*cloud_names(survey, None), *_TABLES])
+        finish = writer(folder, inputs, survey, None, (_RAW,)) if folder else as_frame
 
         evidence = collect_evidence(survey, recipe, run, shapes)
         found, surfaces = Calibration.estimate(evidence, recipe, _given(flown, evidence, run), exponent), None
@@ -92,7 +93,8 @@ def calibrate(
 
         lines = _line_table(found)
         facts = _facts(found, surfaces) | {"lines": records(lines), "too_bright": counts["too_bright"]}
-        summary = Rewritten(source, counts, None).deliver(facts) | {"report": run.output and str(run.output / beside[2])}
+        sizes = {"files": len(survey.files), "points": sum(file.count for file in survey.files)}
+        summary = sizes | facts | closing_with_report(run)
         if folder is None:
             frame = joined_frames(clouds, survey, results)
             frame.attrs["summary"] = summary
@@ -106,7 +108,8 @@ def calibrate(
             "Reference surfaces": table and Path(table.name).name,
         }
         page = calibration_page(summary, found, surfaces, survey.unit, settings)
-        write_report(folder, summary, page, dict(zip(_TABLES, (lines, _track_table(found, survey)), strict=True)))
+        write_tables(folder, _TABLES, (lines, _track_table(found, survey)))
+        write_report(folder, page, summary)
         return summary
 
 
@@ -138,7 +141,8 @@ def _line_table(found: Calibration) -> pd.DataFrame:
     gains = {band_name("gain", name): own for name, own in zip(found.channels, found.correction.gains.T, strict=True)}
     start, end = lines.seconds.T
     return pd.DataFrame(
-        {"line": lines.names, "start": start, "end": end, "track": found.track_origins, "range": ranges.round(2)} | gains
+        {"line": lines.names, "start": start, "end": end, "track": found.track_origins, "range": ranges.round(2)}
+        | gains
     )
 
 

@@ -28,11 +28,13 @@ class CloudOptions:
     ground_classes: Any = None
     drop_overlap: bool = False
     denoise: bool = False
+    calibrate: bool = False
 
     def recipe(self, usual_sets: str) -> Recipe:
         sets, selection = usual_sets if self.set is None else self.set, (self.floor, self.ceiling, self.returns)
         points = self.ground_classes, self.drop_overlap, self.denoise
-        return Recipe.from_options(sets, named_functions(self.custom), *selection, *points).with_channels(self.channels)
+        recipe = Recipe.from_options(sets, named_functions(self.custom), *selection, *points)
+        return recipe.with_channels(self.channels).with_calibration(self.calibrate)
 
     def adapted(self, recipe: Recipe) -> Recipe:
         """A model's recipe, for a survey that marks its ground or channels in another way."""

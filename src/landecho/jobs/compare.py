@@ -73,6 +73,7 @@ def compare(
     ground_classes: Any = None,
     drop_overlap: bool = False,
     denoise: bool = False,
+    calibrate: bool = False,
     crs: Any = None,
     force_crs: Any = None,
     encoding: str | None = None,

@@ -18,17 +18,16 @@ from landecho.features.return_rates import EVERYWHERE, failure_findings, failure
 from landecho.formats.channels import POOLED, ChannelsOption
 from landecho.formats.flight_plans import FlightPlan
 from landecho.formats.labels import labels_in
-from landecho.formats.outputs import Output
 from landecho.formats.paths import PathLike
 from landecho.formats.rasters import Raster
 from landecho.formats.table import Table
 from landecho.geo.frames import Frame
 from landecho.geo.grid import Grid
 from landecho.jobs.inputs import Inputs
-from landecho.jobs.reporting import REPORT_FILES, records, write_report
-from landecho.jobs.results import Summary, closing
+from landecho.jobs.results import Summary, closing_with_report, stage_folder, write_report
+from landecho.jobs.table_results import records, write_tables
 
-_CELL = 4.0  # metres
+_MAP, _TABLES = "density.tif", ("lines.csv", "zones.csv", "zone_lines.csv", "rates.csv")
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,7 +56,7 @@ def density(
     plan: Any = None,
     height: Any = None,
     min_rate: float = 0.8,
-    cell: float = _CELL,
+    cell: float = 4,
     channels: ChannelsOption = None,
     drop_overlap: bool = False,
     denoise: bool = False,
@@ -76,7 +75,10 @@ def density(
     interpolated to each `height`, and one below `min_rate` is a failure. With `output`, the results and a report are
     written to that folder.
     """
-    heights, least = () if height is None else numbers_in(height, "--height"), number_within(min_rate, 0, 1, "--min-rate")
+    heights, least = (
+        () if height is None else numbers_in(height, "--height"),
+        number_within(min_rate, 0, 1, "--min-rate"),
+    )
     if heights and plan is None:
         raise LandechoError("--height interpolates return rates, which need a flight plan. Add --plan.")
     if label is not None and zones is None:
@@ -89,10 +91,10 @@ def density(
         flight_plan = None if plan is None else FlightPlan.of(inputs.table(plan), run.note)
         source = inputs.source(survey := inputs.survey(clouds, table), recipe, {}, None, normalized=True)
         placed = None if table is None else inputs.zones(table, survey, radius, x, y)
-        files = ("density.tif", "lines.csv", "zones.csv", "zone_lines.csv", "rates.csv", *REPORT_FILES)
-        folder = output and run.stage(Output.folder(output, files, overwrite=overwrite, inputs=inputs.paths))
+        folder = stage_folder(inputs, output, overwrite, [_MAP, *_TABLES])
 
-        results, counts = source.sweep(CountPulses(source.recipe, source.heights, grid, placed and placed.shapes), "Pulses")
+        task = CountPulses(source.recipe, source.heights, grid, placed.shapes if placed else None)
+        results, counts = source.sweep(task, "Pulses")
         source.note_left_out(counts)
         if next(iter(results), None) is None:
             raise LandechoError(f"There is no usable first return in {survey.name}. Check it with `landecho info`.")
@@ -113,12 +115,15 @@ def density(
         if flight_plan:
             planned = flight_plan.for_lines(tables.lines.names, tables.channels, run.note).reshape(-1, 2)
             by_scan = lines[["line", "channel"]].assign(height=planned[:, 0], planned=planned[:, 1])
-            lines, zone_lines = with_plan(lines, by_scan), None if zone_lines is None else with_plan(zone_lines, by_scan)
+            lines, zone_lines = (
+                with_plan(lines, by_scan),
+                None if zone_lines is None else with_plan(zone_lines, by_scan),
+            )
             rates = _rates(lines, zone_lines, heights, run)
             failing = failures(rates, least)
             summary |= {"min_rate": least, "rates": records(rates), "failures": records(failing)}
             findings += failure_findings(failing, tables.channels, least)
-        summary |= {"findings": findings} | closing(run) | {"report": run.output and str(run.output / "report.html")}
+        summary |= {"findings": findings} | closing_with_report(run)
         raster = Raster(DensityCells(results, grid.cell), Frame.anchored(grid.cell, survey.crs, survey.unit))
         if folder:
             from landecho.report.density import density_page
@@ -131,8 +136,9 @@ def density(
                 "Overlap": "left out" if drop_overlap else "kept",
             }
             page = density_page(summary, DensityCells(results, grid.cell), survey.unit, lines, zone_lines, settings)
-            raster.write(folder / files[0], run.workers)
-            write_report(folder, summary, page, dict(zip(files[1:], (lines, zone_table, zone_lines, rates), strict=False)))
+            raster.write(folder / _MAP, run.workers)
+            write_tables(folder, _TABLES, (lines, zone_table, zone_lines, rates))
+            write_report(folder, page, summary)
         return Density(summary, None if folder else raster, lines, zone_table, zone_lines, rates)
 
 
@@ -150,7 +156,9 @@ def _rates(lines: pd.DataFrame, zone_lines: pd.DataFrame | None, heights: tuple[
     if heights and rates["height"].isna().all():
         raise LandechoError("--height needs the heights that were flown. Add the column height to the plan.")
     if len(beyond := rates.loc[rates["rate"].isna(), "height"].unique()):
-        run.note(f"Rates are not extrapolated, so some surfaces have none at {listing(f'{each:g} m' for each in beyond)}.")
+        run.note(
+            f"Rates are not extrapolated, so some surfaces have none at {listing(f'{each:g} m' for each in beyond)}."
+        )
     return rates
 
 

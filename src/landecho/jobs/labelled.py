@@ -99,6 +99,7 @@ class Labelled:
         settings["Classified by"] = self.scene.noun + (f", in cells of {clouds.recipe.cell:g} m" if clouds else "")
         if clouds:
             settings |= {"Metric sets": ", ".join(clouds.recipe.sets), "Channels": clouds.recipe.channel_mapping}
+            settings["Intensity"] = "calibrated" if clouds.recipe.calibrate else "as recorded"
         if image.segmentation:
             settings["Segments"] = f"scale {image.segmentation.scale:g}, on {listing(image.segmented, 12)}"
         windows = [f"{band} in {texture.window[0]} pixels" for band, texture in image.textures]

@@ -96,6 +96,7 @@ def landcover(
     ground_classes: Any = None,
     drop_overlap: bool = False,
     denoise: bool = True,
+    calibrate: bool = False,
     crs: Any = None,
     force_crs: Any = None,
     encoding: str | None = None,

@@ -65,7 +65,8 @@ def rasterize(
     if cell is None and like is None:
         raise LandechoError("Give --cell for the cell size, or --like for another raster's grid.")
     plane = plane and one_of(plane, ["xy", "xz", "yz", "fit"], "--plane")
-    recipe = Recipe.for_points(returns, ground_classes, drop_overlap, denoise).with_channels(channels).with_calibration(calibrate)
+    recipe = Recipe.for_points(returns, ground_classes, drop_overlap, denoise)
+    recipe = recipe.with_channels(channels).with_calibration(calibrate)
     with Run(workers=workers, memory=memory, quiet=quiet) as run:
         inputs = Inputs(run, crs, force_crs)
         template = None if like is None else read_grid(like)

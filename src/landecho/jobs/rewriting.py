@@ -1,7 +1,7 @@
 """What the commands that write clouds share."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,7 +13,7 @@ from pyproj import CRS
 from landecho.cloud.points import Points
 from landecho.engine.tasks import Stage
 from landecho.errors import LandechoError, listing
-from landecho.features.rewrite import PointFields, Rewrite
+from landecho.features.rewrite import Finish, PointFields, Rewrite
 from landecho.features.source import Source
 from landecho.formats.extra_bytes import ExtraField, add_fields, check_room, widened
 from landecho.formats.las import CloudFile
@@ -63,9 +63,13 @@ def rewrite(
         staged = Output.folder(output, cloud_names(survey, added), overwrite=overwrite, inputs=inputs.paths)
         return Rewritten(source, write_into(source.run.stage(staged), inputs, source, column, stages, added), None)
     results, counts = source.sweep(
-        Rewrite(survey.files, column, source.heights, _as_frame, added), "Points", stages=stages
+        Rewrite(survey.files, column, source.heights, as_frame, added), "Points", stages=stages
     )
+    return Rewritten(source, counts, joined_frames(clouds, survey, results))
 
+
+def joined_frames(clouds: Any, survey: Survey, results: Iterable[Any]) -> "pd.DataFrame":
+    """From what `as_frame` made of each file."""
     import pandas as pd
 
     frames = {relative: frame for relative, frame, _ in results}
@@ -73,7 +77,7 @@ def rewrite(
     if isinstance(clouds, pd.DataFrame):
         spelled, (_, _, changed) = {str(name).lower(): name for name in clouds.columns}, next(iter(results))
         frame = clouds.iloc[frame.index].assign(**{spelled.get(name, name): frame[name].to_numpy() for name in changed})
-    return Rewritten(source, counts, frame)
+    return frame
 
 
 def cloud_names(survey: Survey, added: PointFields | None) -> list[Path]:
@@ -86,15 +90,22 @@ def cloud_names(survey: Survey, added: PointFields | None) -> list[Path]:
 def write_into(
     folder: Path, inputs: Inputs, source: Source, column: str | None, stages: Sequence[Stage], added: PointFields | None
 ) -> Counter[str]:
-    survey, run = source.survey, source.run
-    finish = _Write(column, added.extra if added else (), folder, inputs.crs, inputs.force_crs, run.workers > 1)
+    finish = writer(folder, inputs, source.survey, column, added.extra if added else ())
+    task = Rewrite(source.survey.files, column, source.heights, finish, added)
+    return source.sweep(task, "Points", stages=stages).counts
+
+
+def writer(folder: Path, inputs: Inputs, survey: Survey, column: str | None, extra: tuple[ExtraField, ...]) -> Finish:
+    """What writes each file. Those without points are written at once."""
+    run = inputs.run
+    finish = _Write(column, extra, folder, inputs.crs, inputs.force_crs, run.workers > 1)
     for file in survey.empty:
         finish(file, iter(()), {})
-    if copc := [name for name in cloud_names(survey, added) if name.name.lower().endswith(".copc.laz")]:
+    if copc := [name for name in cloud_names(survey, None) if name.name.lower().endswith(".copc.laz")]:
         run.note(f"Written as plain LAZ, without the COPC index: {listing(copc, 3)}.")
     if waveforms := [file.relative for file in survey.files if file.point_format.has_waveform_packet]:
         run.note(f"Points keep their references to waveforms, but those are not copied: {listing(waveforms, 3)}.")
-    return source.sweep(Rewrite(survey.files, column, source.heights, finish, added), "Points", stages=stages).counts
+    return finish
 
 
 @dataclass(frozen=True)
@@ -137,7 +148,7 @@ def _changed(
         yield records.array if dropped is None else records.array[dropped == 0]
 
 
-def _as_frame(file: CloudFile, batches: Iterator[np.ndarray], values: Points) -> tuple[Path, "pd.DataFrame", list[str]]:
+def as_frame(file: CloudFile, batches: Iterator[np.ndarray], values: Points) -> tuple[Path, "pd.DataFrame", list[str]]:
     """With the names of the columns that changed."""
     import pandas as pd
 

@@ -38,6 +38,8 @@ def scene_to_learn(options: Mapping[str, Any], inputs: Inputs, samples: "Table |
             raise LandechoError(
                 f"--{name} has no use for the {unit}s of {'clouds' if on_clouds else 'rasters'}. Leave it out."
             )
+    if options["calibrate"] and not on_clouds:
+        raise LandechoError("--calibrate corrects the intensity of clouds, and has no use for rasters. Leave it out.")
     if unit == "pixel" and not on_clouds:
         return filled(RasterOptions, options).pixels(options["source"], inputs)
     from landecho.features.objects import measure_names

@@ -25,7 +25,10 @@ def calibration_page(
 ) -> str:
     sample, sections, caption = found.evidence.sample, [], ""
     if len(sample["x"]):
-        overview, after = _overview(sample["x"], sample["y"], len(found.channels), unit), found.correction.corrected(sample)
+        overview, after = (
+            _overview(sample["x"], sample["y"], len(found.channels), unit),
+            found.correction.corrected(sample),
+        )
         caption = overview.caption
     for number, (name, agreement) in enumerate(found.channels.items()):
         section: dict[str, Any] = {"name": name, "gain": band_name("gain", name), "figure": None, "reflectance": None}
@@ -63,7 +66,13 @@ def _draw_channel(overview: Overview, images: list[np.ndarray], agreement: Agree
     figure.set_layout_engine("none")
     for left, image, title in zip((0.0, 0.33), images, ("Before", "After"), strict=True):
         axes = figure.add_axes((left, 0.03, 0.32, 0.87))
-        overview.draw(axes, image, title, "gray", np.percentile(image[~np.isnan(image)], [2, 98]) if np.isfinite(image).any() else (0, 1))
+        overview.draw(
+            axes,
+            image,
+            title,
+            "gray",
+            np.percentile(image[~np.isnan(image)], [2, 98]) if np.isfinite(image).any() else (0, 1),
+        )
     squares = agreement.squares
     if not len(squares["a"]):
         return

@@ -30,7 +30,11 @@ def density_page(
     overview, channels = Overview.of_cells(cells.ids, cell, unit), list(summary["channels"])
     groups = [channels[start : start + PER_ROW] for start in range(0, len(channels), PER_ROW)]
     maps = [
-        image_uri(partial(_draw_maps, overview, cells, own), 10, (6 if len(own) < 3 else 5.6) * overview.aspect * _tall(own) + 0.7)
+        image_uri(
+            partial(_draw_maps, overview, cells, own),
+            10,
+            (6 if len(own) < 3 else 5.6) * overview.aspect * _tall(own) + 0.7,
+        )
         for own in groups
     ]
     rates, curves, by_height = pd.DataFrame(summary.get("rates", [])), None, []
@@ -39,7 +43,9 @@ def density_page(
         by_height = _by_height(rates)
         surfaces = rates["surface"].nunique()
         if rates["height"].nunique() > 1 and surfaces <= _MOST_SURFACES:
-            curves = image_uri(partial(_draw_rates, rates, channels, summary["min_rate"]), 10, 2 * -(-surfaces // 4) + 0.8)
+            curves = image_uri(
+                partial(_draw_rates, rates, channels, summary["min_rate"]), 10, 2 * -(-surfaces // 4) + 0.8
+            )
     return render(
         "density.html",
         summary=summary,
@@ -98,7 +104,11 @@ def _by_height(rates: pd.DataFrame) -> list[dict[str, Any]]:
     rates = rates.assign(title=[f"{each:,.0f} m" if np.isfinite(each) else "Rate" for each in rates["height"]])
     titles = rates.sort_values("height")["title"].unique()
     return [
-        {"surface": surface, "channel": channel, "cells": dict.fromkeys(titles) | {row.title: row for row in own.itertuples()}}
+        {
+            "surface": surface,
+            "channel": channel,
+            "cells": dict.fromkeys(titles) | {row.title: row for row in own.itertuples()},
+        }
         for surface, rows in rates.groupby("surface")
         for channel, own in rows.groupby("channel", sort=False)
     ]

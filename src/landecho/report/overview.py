@@ -44,7 +44,9 @@ class Overview(NamedTuple):
         """The mean in each pixel, of the values that are not NaN."""
         known, size = ~np.isnan(values := values[self.chosen]), self.shape[0] * self.shape[1]
         counts = np.bincount(self.pixels[known], minlength=size)
-        return (np.bincount(self.pixels[known], values[known], size) / np.where(counts, counts, np.nan)).reshape(self.shape)
+        return (np.bincount(self.pixels[known], values[known], size) / np.where(counts, counts, np.nan)).reshape(
+            self.shape
+        )
 
     def draw(self, axes: Axes, image: np.ndarray, title: str, colours: str, limits: Sequence[float]) -> AxesImage:
         axes.set(title=title, xticks=[], yticks=[], frame_on=False)
@@ -62,5 +64,7 @@ def coarsened(patches: Iterable[Rows], cell: float) -> tuple[Rows, float]:
     step, coarse = int(np.sqrt(sum(len(patch.ids) for patch in patches) / _MOST_CELLS)) + 1, []
     for patch in patches:
         ids, owner = np.unique(Grid.ids(*np.floor_divide(Grid.columns_and_rows(patch.ids), step)), return_inverse=True)
-        coarse.append(Rows(ids, {name: np.bincount(owner, own) / np.bincount(owner) for name, own in patch.columns.items()}))
+        coarse.append(
+            Rows(ids, {name: np.bincount(owner, own) / np.bincount(owner) for name, own in patch.columns.items()})
+        )
     return Rows.join(coarse), cell * step

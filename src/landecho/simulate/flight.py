@@ -14,6 +14,7 @@ _RANGING_NOISE = 0.02  # metres
 _WHITE, _REFERENCE_RANGE = 4000, 500.0  # the intensity of a perfect reflector at that range in metres, at full power
 _FAINTEST = 45  # the least intensity that the receiver detects
 _SPECKLE = 0.18  # the intensity's standard deviation over its mean
+_HEAVE_LENGTH = 150.0  # metres flown for each radian of the rise and fall
 _RUN_IN = 10.0  # metres scanned beyond the edges, for the crowns that lean over them
 
 
@@ -33,6 +34,9 @@ class Flight(NamedTuple):
     overlap: float = 0.25
     speed: float = 60.0  # metres per second
     beams: tuple[Beam, ...] = THREE_BEAMS[1:2]
+    drift: float = 0.0  # the standard deviation of the log of a beam's gain, from line to line
+    heave: float = 0.0  # metres that the aircraft rises and sinks
+    first_line: int = 1
 
     @property
     def swath(self) -> float:
@@ -44,10 +48,32 @@ class Line(NamedTuple):
 
     number: int
     track: float
+    gains: np.ndarray  # for each beam
 
     @property
     def heading(self) -> int:
         return 1 if self.number % 2 else -1
+
+    def aircraft(self, land: Landscape, flight: Flight, flown: np.ndarray) -> dict[str, np.ndarray]:
+        """The time and the place after so many metres over the landscape."""
+        return {
+            "time": 1000.0 * self.number + flown / flight.speed,
+            "x": np.full(len(flown), self.track),
+            "y": flown if self.heading > 0 else land.forest.size - flown,
+            "z": MEAN_ELEVATION + flight.height + flight.heave * np.sin(flown / _HEAVE_LENGTH + self.number),
+        }
+
+
+def lines_over(land: Landscape, flight: Flight, seed: int = 0) -> list[Line]:
+    count = int(np.ceil(land.width / (flight.swath * (1 - flight.overlap))))
+    gains = np.random.default_rng([seed, 5]).lognormal(0, flight.drift, (count, len(flight.beams)))
+    return [Line(flight.first_line + k, (k + 0.5) * land.width / count, gains[k]) for k in range(count)]
+
+
+def trajectory(land: Landscape, flight: Flight) -> pd.DataFrame:
+    """Ten positions a second, from well before each line's first return until after its last."""
+    flown = np.arange(-flight.height / 4, land.forest.size + flight.height / 4, flight.speed / 10)
+    return pd.concat([pd.DataFrame(line.aircraft(land, flight, flown)) for line in lines_over(land, flight)])
 
 
 def fly(scene: Landscape | Forest, flight: Flight, seed: int = 0) -> pd.DataFrame:
@@ -56,8 +82,7 @@ def fly(scene: Landscape | Forest, flight: Flight, seed: int = 0) -> pd.DataFram
     `user_data` numbers the beams from 1.
     """
     land = scene if isinstance(scene, Landscape) else lay_out(scene, seed=seed)
-    random, count = np.random.default_rng([seed, 2]), int(np.ceil(land.width / (flight.swath * (1 - flight.overlap))))
-    lines = [Line(number, (number - 0.5) * land.width / count) for number in range(1, count + 1)]
+    random, lines = np.random.default_rng([seed, 2]), lines_over(land, flight, seed)
     scans = [_scan(land, flight, line, channel, random) for line in lines for channel in range(len(flight.beams))]
     points = pd.concat(scans).sort_values("gps_time", kind="stable", ignore_index=True)
     return points[points["x"].between(0, land.width - 0.01) & points["y"].between(0, land.forest.size - 0.01)]
@@ -66,13 +91,14 @@ def fly(scene: Landscape | Forest, flight: Flight, seed: int = 0) -> pd.DataFram
 def _scan(land: Landscape, flight: Flight, line: Line, channel: int, random: np.random.Generator) -> pd.DataFrame:
     """One beam's returns in one line."""
     beam = flight.beams[channel]
-    pulses, angle, time = _emitted(land, flight, line, channel)
+    pulses, angle, aircraft = _emitted(land, flight, line, channel)
     hits = hits_of(land, pulses, beam.wavelength, random)
     seen, energy = energies(hits, random)
     slant = np.sqrt(1 + pulses.east**2 + pulses.north**2)[hits.pulse[seen]]
-    distance = (MEAN_ELEVATION + flight.height - hits.z[seen]) * slant
+    distance = (aircraft["z"][hits.pulse[seen]] - hits.z[seen]) * slant
     speckle = random.gamma(_SPECKLE**-2, _SPECKLE**2, len(seen))
     intensity = _WHITE * beam.power * energy * hits.reflectance[seen] * (_REFERENCE_RANGE / distance) ** 2 * speckle
+    intensity *= line.gains[channel]
     seen, intensity = seen[intensity >= _FAINTEST], intensity[intensity >= _FAINTEST]
     pulse, z = hits.pulse[seen], hits.z[seen]
     x, y = pulses.at(pulse, z)
@@ -88,14 +114,16 @@ def _scan(land: Landscape, flight: Flight, line: Line, channel: int, random: np.
             "scan_angle": np.degrees(angle[pulse]),
             "user_data": channel + 1,
             "point_source_id": line.number,
-            "gps_time": time[pulse],
+            "gps_time": aircraft["time"][pulse],
             "true_height": z - land.elevation(x, y),
         }
     )
 
 
-def _emitted(land: Landscape, flight: Flight, line: Line, channel: int) -> tuple[Pulses, np.ndarray, np.ndarray]:
-    """A beam's pulses towards the landscape, with the mirror's angle and the time. The beams fire in turn."""
+def _emitted(
+    land: Landscape, flight: Flight, line: Line, channel: int
+) -> tuple[Pulses, np.ndarray, dict[str, np.ndarray]]:
+    """A beam's pulses towards the landscape, with the mirror's angle and the aircraft's state. The beams fire in turn."""
     density, tilt = flight.density / len(flight.beams), np.tan(np.radians(flight.beams[channel].tilt))
     per_metre, per_sweep = density * flight.swath, int(flight.swath * np.sqrt(density))
     ahead, spare = flight.height * tilt, _RUN_IN + 0.1 * flight.height * tilt
@@ -105,9 +133,9 @@ def _emitted(land: Landscape, flight: Flight, line: Line, channel: int) -> tuple
     near = np.abs(line.track + flight.height * np.tan(angle) - land.width / 2) < land.width / 2 + 2 * _RUN_IN
     flown, angle = pulses[near] / per_metre, angle[near]
     east, north = np.tan(angle), line.heading * tilt / np.cos(angle)
-    aircraft, ground = flown if line.heading > 0 else land.forest.size - flown, np.full(len(flown), MEAN_ELEVATION)
+    aircraft, ground = line.aircraft(land, flight, flown), np.full(len(flown), MEAN_ELEVATION)
     for _ in range(4):
-        drop = MEAN_ELEVATION + flight.height - ground
-        x, y = line.track + drop * east, aircraft + drop * north
+        drop = aircraft["z"] - ground
+        x, y = line.track + drop * east, aircraft["y"] + drop * north
         ground = land.elevation(x, y)
-    return Pulses(x, y, ground, east, north), angle, 1000.0 * line.number + flown / flight.speed
+    return Pulses(x, y, ground, east, north), angle, aircraft

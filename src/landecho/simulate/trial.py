@@ -37,8 +37,8 @@ def write_trial(
     """
     land, tracks, plans, gains = lay_out(grow_forest(size, seed), open_width, seed), [], [], []
     for number, height in enumerate(heights, 1):
-        setup = {"beams": THREE_BEAMS, "drift": drift, "heave": 0.02 * height, "first_line": 100 * number + 1}
-        flight = Flight(density * heights[0] / height, height, overlap=0.4)._replace(**setup)  # type: ignore[arg-type]
+        flight = Flight(density * heights[0] / height, height, overlap=0.4, beams=THREE_BEAMS, drift=drift)
+        flight = flight._replace(heave=0.02 * height, first_line=100 * number + 1)
         (own := folder / "flights" / f"{height:g}").mkdir(parents=True)
         for line, points in fly(land, flight, seed + number).groupby("point_source_id"):
             _as_las(points).write(own / f"line_{line}.laz")
