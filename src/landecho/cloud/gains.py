@@ -15,7 +15,10 @@ from landecho.cloud.points import Points, take
 INVERSE_SQUARE, STEEPEST = 2.0, 4.0  # the exponents for a surface that fills the beam, and for a point
 PATCH = 128  # metres
 _LEAST_CELLS = 20  # that two lines must share
-_GAIN_SPREAD = 0.3  # a weak prior. It centres the gains of each set of connected lines on 1.
+# A weak prior centres the gains of each set of connected lines on 1. Without a track, a gain must stand in for range too.
+_GAIN_SPREAD, _UNTRACKED_SPREAD = 1.0, 10.0
+# Under foliage, a pulse whose other returns were too faint to be recorded passes for a single one, but is darker.
+_TRUST_IN_FOLIAGE = 0.05
 _EXPONENT_ERROR = 0.15  # the greatest standard error; neighbouring squares are alike, so the true one is larger
 _GAINS_MUST_REACH, _RANGE_MAY_REACH = 0.9, 1.05  # of the held-out difference without them
 _NEGLIGIBLE = 0.002
@@ -32,22 +35,23 @@ class Agreement(NamedTuple):
         return bool(self.exponent or self.gains.any())
 
 
-def agreement(squares: Points, lines: int, exponent: float | None, *, has_ranges: bool) -> Agreement:
-    """Each part of the correction is kept only if the squares held out of its fit bear it out."""
+def agreement(squares: Points, tracked: np.ndarray, exponent: float | None) -> Agreement:
+    """`tracked` says which lines have ranges. A part of the correction is kept only if held-out squares bear it out."""
+    has_ranges = tracked.any()
     pair, _ = numbered(squares["a"], squares["b"])
     squares = take(squares, np.flatnonzero(np.bincount(pair, squares["cells"])[pair] >= _LEAST_CELLS))
     basis = "no ranges" if not has_ranges else "assumed" if exponent is None else "given"
     exponent = 0.0 if not has_ranges else INVERSE_SQUARE if exponent is None else exponent
     if not len(squares["a"]):
-        return Agreement(exponent, basis, np.zeros(lines), squares | {"after": squares["difference"]})
+        return Agreement(exponent, basis, np.zeros(len(tracked)), squares | {"after": squares["difference"]})
 
     if basis == "assumed":
-        estimate, error, _ = _fit(squares, lines, None)
+        estimate, error, _ = _fit(squares, tracked, None)
         if error <= _EXPONENT_ERROR and estimate <= STEEPEST:
             exponent, basis = (estimate, "estimated") if estimate > 0 else (0.0, "contradicted")
-    best = _with_useful_gains(squares, lines, exponent, basis)
+    best = _with_useful_gains(squares, tracked, exponent, basis)
     if basis in ("assumed", "estimated"):
-        plain = _with_useful_gains(squares, lines, 0.0, "contradicted")
+        plain = _with_useful_gains(squares, tracked, 0.0, "contradicted")
         limit = _RANGE_MAY_REACH * disagreement(plain.squares, "after") + _NEGLIGIBLE
         best = plain if disagreement(best.squares, "after") > limit else best
     return best
@@ -61,29 +65,37 @@ def disagreement(squares: Points, column: str) -> float:
     return float(np.expm1(np.average(np.abs(by_patch), weights=np.bincount(patch, squares["cells"]))))
 
 
+def connected_sets(a: np.ndarray, b: np.ndarray, lines: int) -> np.ndarray:
+    """A number for each line, the same for those that a chain of overlaps joins."""
+    from scipy import sparse
+    from scipy.sparse.csgraph import connected_components
+
+    return connected_components(sparse.coo_array((np.ones(len(a)), (a, b)), (lines, lines)), directed=False)[1]
+
+
 def _folds(squares: Points) -> np.ndarray:
     """The colours of a chessboard."""
     return (squares["x"] // SQUARE + squares["y"] // SQUARE) % 2
 
 
-def _with_useful_gains(squares: Points, lines: int, exponent: float, basis: str) -> Agreement:
+def _with_useful_gains(squares: Points, tracked: np.ndarray, exponent: float, basis: str) -> Agreement:
     without = squares["difference"] + exponent * squares["farther"]
     held_out, folds = without.copy(), _folds(squares)
     for fold in (0, 1) if np.ptp(folds) else ():
         others = take(squares, np.flatnonzero(folds != fold))
-        own_exponent, _, gains = _fit(others, lines, None if basis == "estimated" else exponent)
+        own_exponent, _, gains = _fit(others, tracked, None if basis == "estimated" else exponent)
         held_out[folds == fold] = _left_over(squares, own_exponent, gains)[folds == fold]
     with_gains, no_gains = squares | {"after": held_out}, squares | {"after": without}
     if disagreement(with_gains, "after") < _GAINS_MUST_REACH * disagreement(no_gains, "after") - _NEGLIGIBLE:
-        return Agreement(exponent, basis, _fit(squares, lines, exponent)[2], with_gains)
-    return Agreement(exponent, basis, np.zeros(lines), no_gains)
+        return Agreement(exponent, basis, _fit(squares, tracked, exponent)[2], with_gains)
+    return Agreement(exponent, basis, np.zeros(len(tracked)), no_gains)
 
 
 def _left_over(squares: Points, exponent: float, gains: np.ndarray) -> np.ndarray:
     return squares["difference"] + exponent * squares["farther"] + gains[squares["a"]] - gains[squares["b"]]
 
 
-def _fit(squares: Points, lines: int, given: float | None) -> tuple[float, float, np.ndarray]:
+def _fit(squares: Points, tracked: np.ndarray, given: float | None) -> tuple[float, float, np.ndarray]:
     """The exponent, its standard error and the gains, by least squares that discounts outliers."""
     from scipy import sparse
     from scipy.sparse.linalg import splu
@@ -91,12 +103,12 @@ def _fit(squares: Points, lines: int, given: float | None) -> tuple[float, float
     a, b, difference, farther = (squares[name] for name in ("a", "b", "difference", "farther"))
     pair, examples = numbered(a, b)
     rows, ends = np.tile(np.arange(len(examples)), 2), np.concatenate([a[examples], b[examples]])
-    links = sparse.csr_array((np.repeat([1.0, -1.0], len(examples)), (rows, ends)), (len(examples), lines))
-    trust = squares["cells"] / (squares["cells"] + 4.0)
-    weights = trust / 0.1**2
+    links = sparse.csr_array((np.repeat([1.0, -1.0], len(examples)), (rows, ends)), (len(examples), len(tracked)))
+    trust = squares["cells"] / (squares["cells"] + 4.0) * np.maximum(squares["open"] ** 2, _TRUST_IN_FOLIAGE)
+    weights, prior = trust / 0.1**2, sparse.diags_array(np.where(tracked, _GAIN_SPREAD, _UNTRACKED_SPREAD) ** -2)
     for _ in range(5):
         normal = links.T @ sparse.diags_array(np.bincount(pair, weights)) @ links
-        solve = splu((normal + sparse.eye_array(lines) / _GAIN_SPREAD**2).tocsc()).solve
+        solve = splu((normal + prior).tocsc()).solve
         for_difference, for_range = (
             solve(links.T @ np.bincount(pair, weights * each)) for each in (difference, farther)
         )

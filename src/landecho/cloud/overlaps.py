@@ -18,14 +18,15 @@ def compared_squares(points: Points, usable: np.ndarray, starts: np.ndarray) -> 
     """A row for each square, channel and pair of lines `a` and `b` in a block. `starts` are the lines' first seconds.
 
     `difference` is the median, over the square's `cells`, of the log of a's mean intensity over b's. `x`, `y` and `z`
-    are their centre, and `time_a` and `spread_a` the mean and deviation of the times at which a saw them.
+    are their centre, and `time_a` and `spread_a` the mean and deviation of the times at which a saw them. `open` is
+    the share of the cells in which hardly any pulse is split.
     """
     channels = int(points[CHANNEL].max()) + 1
     offsets, order = group_by(
         np.where(usable, points["line"] * channels + points[CHANNEL] + 1, 0), len(starts) * channels + 1
     )
-    columns = (points[name] for name in (*"xyz", "intensity", "gps_time"))
-    sums = _cell_sums(offsets[1:], order, *columns, np.repeat(starts, channels))
+    x, y, intensity, time = points["x"], points["y"], points["intensity"], points["gps_time"]
+    sums = _cell_sums(offsets[1:], order, x, y, points["z"], intensity, time, np.repeat(starts, channels))
     sums = sums[np.lexsort([sums[:, 0], sums[:, 1], sums[:, 0] % channels])]
     (line, channel), cell = np.divmod(sums[:, 0], channels), sums[:, 1]
     z, intensity, time, time_squared = (sums[:, 3:] / sums[:, 2:3]).T
@@ -43,12 +44,22 @@ def compared_squares(points: Points, usable: np.ndarray, starts: np.ndarray) -> 
 
     rows = {CHANNEL: channel[a[examples]], "cells": np.bincount(square)}
     rows |= {"x": mean(column + 0.5) * _CELL_TICKS, "y": mean(row + 0.5) * _CELL_TICKS, "z": mean(z[a])}
+    rows["open"] = mean(_is_open(x, y, points["number_of_returns"])[cell[a]])
     rows["difference"] = medians(square, np.log(intensity[a] / intensity[b]))
     for side, own in (("a", a), ("b", b)):
         rows[side], middle = line[own[examples]], mean(time[own])
         rows[f"time_{side}"] = starts[rows[side]] + middle / 1000
         rows[f"spread_{side}"] = np.sqrt(np.maximum(mean(time_squared[own]) - middle**2, 0)) / 1000
     return rows
+
+
+@kernel
+def _is_open(x: np.ndarray, y: np.ndarray, returns: np.ndarray) -> np.ndarray:
+    """For each cell: whether under a tenth of its returns are of split pulses."""
+    balance = np.zeros(_ACROSS**2, np.int64)
+    for point in range(len(x)):
+        balance[y[point] // _CELL_TICKS * _ACROSS + x[point] // _CELL_TICKS] += 1 - 10 * (returns[point] > 1)
+    return balance > 0
 
 
 @kernel

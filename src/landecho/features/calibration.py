@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from landecho.cloud.gains import INVERSE_SQUARE, Agreement, agreement, disagreement
+from landecho.cloud.gains import INVERSE_SQUARE, Agreement, agreement, connected_sets, disagreement
 from landecho.cloud.points import CHANNEL, Points, take
 from landecho.cloud.rays import rebuilt_track
 from landecho.cloud.track import Track
@@ -23,9 +23,10 @@ _RANGE_CLAUSES = {
     "estimated": "corrected for range with the exponent {:.2f}, estimated from the overlaps",
     "assumed": "corrected for range with the usual exponent {:g}, as the overlaps cannot tell it",
     "contradicted": "not corrected for range, as the overlaps show no fading with it",
-    "no ranges": "not corrected for range, as there is no trajectory and the multiple returns do not give a track",
+    "no ranges": "not corrected for range, as there is no trajectory and the multiple returns give too little of a track",
     "no intensity": "not recorded",
 }
+_MOSTLY = 0.6  # the share of the returns that a rebuilt track must reach
 _STRIPED = 0.1  # an overlap difference that shows in an image
 
 
@@ -45,6 +46,9 @@ class Calibration:
         from_file = given.known if given else np.zeros(lines.size, bool)
         if given:
             track = Track.of_lines([(given if own else track).line(line) for line, own in enumerate(from_file)])
+        elif len(sample["line"]) and track.known[sample["line"]].mean() < _MOSTLY:
+            # Correcting a few lines would only set them apart from the rest.
+            track = Track.of_lines([np.empty((0, 4))] * lines.size)
         ranges = track.ranges(*(sample[name] for name in ("line", "gps_time", *"xyz")))
         ranges = np.sort(ranges[~np.isnan(ranges)])
         reference = round(float(ranges.mean()), 2) if len(ranges) else None
@@ -55,7 +59,7 @@ class Calibration:
         channels = {}
         for number, name in enumerate(channel_names(recipe)):
             own, measured = take(squares, np.flatnonzero(squares[CHANNEL] == number)), _measured(sample, number)
-            found = agreement(own, lines.size, exponent, has_ranges=reference is not None and measured)
+            found = agreement(own, track.known & measured & (reference is not None), exponent)
             channels[name] = found if measured else found._replace(basis="no intensity")
         exponents = np.array([each.exponent for each in channels.values()])
         gains = np.exp(np.column_stack([each.gains for each in channels.values()]))
@@ -115,14 +119,18 @@ class Calibration:
             doubts.append(f"Started again from raw_intensity, as these were calibrated before: {listing(again, 3)}.")
         if self.correction.exponents.any() and len(lost := names[~self.correction.track.known]):
             doubts.append(f"These lines have no track, and get no range correction: {listing(lost)}.")
-        compared = np.concatenate([each.squares[side] for each in self.channels.values() for side in "ab"])
-        if len(compared) and len(alone := np.delete(names, compared)):
+        a, b = (np.concatenate([each.squares[side] for each in self.channels.values()]) for side in "ab")
+        sets = connected_sets(a, b, len(names))
+        sizes = np.bincount(sets)
+        if (apart := np.count_nonzero(sizes > 1)) > 1:
+            doubts.append(f"The lines form {apart:,} sets that do not overlap. Gains are matched only within each set.")
+        if apart and len(alone := names[sizes[sets] == 1]):
             doubts.append(f"These lines overlap no other enough to be checked or given a gain: {listing(alone)}.")
         return doubts
 
 
 def with_calibration(survey: Survey, recipe: Recipe, run: Run) -> tuple[Correction, Recipe]:
-    """The correction that a recipe asks for. A new recipe takes the survey's mean range, and a model's keeps its own."""
+    """A new recipe takes the survey's mean range as its reference, and a model's keeps its own."""
     found = Calibration.estimate(collect_evidence(survey, recipe, run), recipe)
     own = found.correction.reference_range if found.correction.exponents.any() else None
     if recipe.reference_range is None:

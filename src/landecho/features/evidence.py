@@ -79,7 +79,7 @@ class _Collect(LineTask):
         # A split pulse is darker by an unknown share, and 0 stands for no measurement.
         single = chosen_returns(points, "single") & (points["intensity"] > 0)
         squares = _on_map(compared_squares(points, single, lines.seconds[:, 0]), block.key)
-        squares = take(squares, drawn(_COMPARED / self.total, *(np.int64(squares[axis] // PATCH) for axis in "xy")))
+        squares = take(squares, drawn(_COMPARED / self.total, *((squares[axis] // PATCH).astype(int) for axis in "xy")))
         rays = _on_map(longest_rays(points, int(np.clip(_RAY_BUDGET // self.total, *_RAYS))), block.key)
         sampled = drawn(_SAMPLE / self.total, points["x"], points["y"])
         sample = _some(points, sampled[points["return_number"][sampled] == 1], block.key)

@@ -58,6 +58,6 @@ def _check_place(track: Track, name: str, evidence: Evidence) -> None:
         distance, height = np.median(ranges[known]), np.median(track.rows[:, 3]) - np.median(sample["z"][known])
         if distance > _FARTHEST or (distance > 100 and height < _FLATTEST * distance):
             raise LandechoError(
-                f"{name} puts the sensor {distance:,.0f} m from the points and {height:,.0f} m above them, which cannot "
-                "be right. Give x, y and z in the clouds' CRS and units, and clouds whose Z is elevation."
+                f"{name} puts the sensor {distance:,.0f} m from the points and {height:,.0f} m above them, which "
+                "cannot be right. Give x, y and z in the clouds' CRS and units, and clouds whose Z is elevation."
             )

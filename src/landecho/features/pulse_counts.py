@@ -83,7 +83,7 @@ class CountPulses(LineTask):
         ids, names = self.grid.in_block(key), channel_names(self.recipe)
         places = self.grid.place(key, points["x"], points["y"]) * len(names) + points[CHANNEL]
         counts = np.bincount(places, minlength=len(ids) * len(names)).reshape(len(ids), -1).astype(np.int32)
-        kept = counts.any(axis=1)
+        kept = counts.sum(axis=1) > 0
         empty = np.flatnonzero(~kept)
         x, y = self.grid.centres(ids[empty]).T
         # The hull's own rim is ragged with cells that the scan only grazes.
@@ -129,7 +129,9 @@ class DensityCells:
         for result in self.results:
             ids, counts = result.cells if isinstance(result, Counted) else result
             bands = {band_name("density", name): own / np.float32(self.cell**2) for name, own in counts.items()}
-            yield Rows(ids, bands | {band_name("void", name): np.float32(own == 0) for name, own in counts.items()})
+            yield Rows(
+                ids, bands | {band_name("void", name): (own == 0).astype(np.float32) for name, own in counts.items()}
+            )
 
 
 def band_name(quantity: str, channel: str) -> str:

@@ -27,5 +27,5 @@ def find_heading(table: Table, names: Collection[str], units: Mapping[str, float
 
 def missing_columns(table: Table, needed: str) -> LandechoError:
     return LandechoError(
-        f"{table.name} needs {needed}, but has {listing(table.frame.columns, 12)}. Name its columns so in the first row."
+        f"{table.name} needs {needed}, but has {listing(table.frame.columns, 12)}. Name them so in its first row."
     )

@@ -166,5 +166,5 @@ def _finding(channel: str, facts: pd.Series, summary: Summary) -> str:
     subject = "The survey" if channel == POOLED else channel
     text = f"{subject} has {facts['density']:.3g} first returns per m² from {counted(summary['lines'], 'line')}"
     if np.isfinite(facts["spacing"]):
-        text += f", {facts['spacing']:.2g} m apart within a line"
+        text += f", {facts['spacing']:.2f} m apart within a line"
     return f"{text}. {100 * facts['voids']:.1f} % of its {summary['cell']:g} m cells are voids."

@@ -38,7 +38,7 @@ def calibration_page(
             draw = partial(_draw_channel, overview, images, agreement)
             section["figure"] = image_uri(draw, 10, max(3.2 * overview.aspect, 2.2) + 0.5)
         if surfaces and summary["channels"][name]["surfaces"]:
-            section["reflectance"] = image_uri(partial(_draw_reflectance, surfaces, number), 4.6, 3.4)
+            section["reflectance"] = image_uri(partial(_draw_reflectance, surfaces, number), 7.5, 2.8)
         sections.append(section | summary["channels"][name])
     return render(
         "calibration.html",
@@ -88,6 +88,7 @@ def _draw_channel(overview: Overview, images: list[np.ndarray], agreement: Agree
 def _draw_reflectance(surfaces: Surfaces, channel: int, figure: Figure) -> None:
     axes, known = figure.subplots(), surfaces.known[:, channel]
     measured = surfaces.intensity[:, channel] * surfaces.scales[channel] / WHITE
+    axes.set_box_aspect(1)
     axes.axline((0, 0), slope=1, color=GREY, linewidth=0.8)
     axes.scatter(known, measured, color=BLUE, s=16)
     for name, place in zip(surfaces.names if len(known) <= 12 else (), zip(known, measured, strict=True), strict=False):

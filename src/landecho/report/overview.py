@@ -1,6 +1,6 @@
 """Small maps side by side, of values that come in patches of cells or as points."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -48,9 +48,10 @@ class Overview(NamedTuple):
             self.shape
         )
 
-    def draw(self, axes: Axes, image: np.ndarray, title: str, colours: str, limits: Sequence[float]) -> AxesImage:
+    def draw(self, axes: Axes, image: np.ndarray, title: str, colours: str, limits: Iterable[float]) -> AxesImage:
         axes.set(title=title, xticks=[], yticks=[], frame_on=False)
-        return axes.imshow(image, colours, vmin=limits[0], vmax=limits[1], origin="lower", interpolation="nearest")
+        low, high = limits
+        return axes.imshow(image, colours, vmin=low, vmax=high, origin="lower", interpolation="nearest")
 
     @property
     def caption(self) -> str:

@@ -123,7 +123,7 @@ def _scan(land: Landscape, flight: Flight, line: Line, channel: int, random: np.
 def _emitted(
     land: Landscape, flight: Flight, line: Line, channel: int
 ) -> tuple[Pulses, np.ndarray, dict[str, np.ndarray]]:
-    """A beam's pulses towards the landscape, with the mirror's angle and the aircraft's state. The beams fire in turn."""
+    """A beam's pulses towards the landscape, with the mirror's angle and the aircraft. The beams fire in turn."""
     density, tilt = flight.density / len(flight.beams), np.tan(np.radians(flight.beams[channel].tilt))
     per_metre, per_sweep = density * flight.swath, int(flight.swath * np.sqrt(density))
     ahead, spare = flight.height * tilt, _RUN_IN + 0.1 * flight.height * tilt
