@@ -15,7 +15,7 @@ from landecho.cloud.points import Points, take
 INVERSE_SQUARE, STEEPEST = 2.0, 4.0  # the exponents for a surface that fills the beam, and for a point
 PATCH = 128  # metres
 _LEAST_CELLS = 20  # that two lines must share
-# A weak prior centres the gains of each set of connected lines on 1. Without a track, a gain must stand in for range too.
+# A weak prior centres the gains of each set of connected lines on 1. Without a track, a gain stands in for range too.
 _GAIN_SPREAD, _UNTRACKED_SPREAD = 1.0, 10.0
 # Under foliage, a pulse whose other returns were too faint to be recorded passes for a single one, but is darker.
 _TRUST_IN_FOLIAGE = 0.05

@@ -23,7 +23,7 @@ _RANGE_CLAUSES = {
     "estimated": "corrected for range with the exponent {:.2f}, estimated from the overlaps",
     "assumed": "corrected for range with the usual exponent {:g}, as the overlaps cannot tell it",
     "contradicted": "not corrected for range, as the overlaps show no fading with it",
-    "no ranges": "not corrected for range, as there is no trajectory and the multiple returns give too little of a track",
+    "no ranges": "not corrected for range, as there is no trajectory and too few multiple returns to rebuild one",
     "no intensity": "not recorded",
 }
 _MOSTLY = 0.6  # the share of the returns that a rebuilt track must reach
