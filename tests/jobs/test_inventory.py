@@ -11,11 +11,12 @@ from scenes import scene
 
 import landecho
 from landecho import LandechoError
-from landecho.jobs.inventory import INVENTORY_FILES
+from landecho.jobs.inventory_results import INVENTORY_FILES
 
 
 def run(simulated, **options):
     usual = {"plots": simulated / "plots.csv", "radius": 9.03, "target": "height", "group": "stand_id"}
+    usual["method"] = "regression"
     return landecho.inventory(simulated / "tiles", **usual | options)
 
 
@@ -39,7 +40,7 @@ def result(simulated, stands, folder):
 
 
 def test_all_outputs_are_written(result, folder):
-    assert sorted(path.name for path in folder.iterdir()) == sorted(INVENTORY_FILES)
+    assert sorted(path.name for path in folder.iterdir()) == sorted([*INVENTORY_FILES, "stands.gpkg", "stands.xlsx"])
     assert json.loads((folder / "summary.json").read_text()) == result.summary
     with rasterio.open(folder / "map.tif") as raster:
         assert raster.descriptions == ("height", "volume", "stems", "extrapolated")
@@ -64,7 +65,7 @@ def test_the_scores_are_those_of_the_held_out_predictions(result, folder):
 def test_a_held_out_prediction_comes_from_a_model_that_never_saw_its_group(result):
     plots = result.plots.drop(columns=["height_predicted", "volume_predicted", "stems_predicted"])
     held = plots["stand_id"] == 3
-    model = landecho.train(plots[~held], target="volume")
+    model = landecho.train(plots[~held], target="volume", method="regression")
     expected = landecho.predict(model, plots[held])["volume_predicted"]
     np.testing.assert_allclose(result.plots["volume_predicted"][held], expected)
 
@@ -166,7 +167,7 @@ def test_the_main_job_on_real_data(data, tmp_path):
     options = {"crs": "EPSG:25832", "radius": 11.28, "target": "mean_height", "group": "site"}
     found = landecho.inventory(young / "plot-clouds", **inputs, **options, output=tmp_path)
     assert found.summary["targets"]["mean_height"]["n"] == 90
-    assert found.summary["targets"]["mean_height"]["rmse_percent"] < 47  # the plots' mean scores 50.7
+    assert found.summary["targets"]["mean_height"]["rmse_percent"] < 35  # the plots' mean scores 50.7
     assert found.map.cell == 20
     assert found.stands["mean_height"].between(0.2, 2.4).all()
     assert (found.stands["covered"] > 0.95).all()

@@ -7,6 +7,7 @@ import pytest
 import landecho
 from landecho import LandechoError
 from landecho.learn import subsets
+from landecho.learn.design import Design
 from landecho.learn.regression import Regression
 
 CANDIDATES = "zmax,zmean,zsd,zq?0,p_1st_hmin,p_hmin,mCH,sdCH,Tree_density,Tree_meanH"
@@ -20,7 +21,7 @@ def table(count=60, columns=8, seed=0):
 
 
 def scores(frame, **options):
-    return landecho.train(frame, target="v", **options).summary["targets"]["v"]
+    return landecho.train(frame, target="v", **{"method": "regression"} | options).summary["targets"]["v"]
 
 
 @pytest.mark.parametrize(
@@ -36,9 +37,8 @@ def scores(frame, **options):
 )
 def test_best_subsets_agree_with_r(data, target, predictors, r2):
     options = {"use": CANDIDATES, "transform": "log-both", "criterion": "aic", "max_predictors": len(predictors)}
-    found = landecho.train(data / "plot-tables/quatre-montagnes.csv", target=target, **options).summary["targets"][
-        target
-    ]
+    model = landecho.train(data / "plot-tables/quatre-montagnes.csv", target=target, method="regression", **options)
+    found = model.summary["targets"][target]
     assert set(found["predictors"]) == predictors
     assert found["fit"]["r2"] == pytest.approx(r2, abs=1e-6)
 
@@ -125,12 +125,17 @@ def test_zeros_and_negatives_under_a_logarithm():
     frame, random = table(columns=2)
     frame.loc[:5, "m0"], frame["m1"] = 0, frame["m1"] - 1
     features, observed = frame.to_numpy(), random.uniform(1, 2, 60)
-    equation = Regression(criterion="none", transform="log-both").fit(features, ("m0", "m1"), observed).equation
+    equation = (
+        Regression(criterion="none", transform="log-both").fits(Design(features, ("m0", "m1"), observed))[0].equation
+    )
     assert equation.scales == ("log", "none")
     assert equation.shifts.tolist() == [frame["m0"][6:].min() / 2, 0]
     assert equation.predict(features).mean() == pytest.approx(observed.mean())
     observed[0] = 0
-    assert Regression(transform="log-both").fit(features, ("m0", "m1"), observed).equation.response_scale == "none"
+    assert (
+        Regression(transform="log-both").fits(Design(features, ("m0", "m1"), observed))[0].equation.response_scale
+        == "none"
+    )
 
 
 @pytest.mark.parametrize("criterion", ["bic", "aic", "cv"])

@@ -69,8 +69,8 @@ def test_a_table_model_is_not_applied_to_clouds(model, simulated):
     [
         (lambda document: document.update(format=99), "newer Landecho"),
         (lambda document: document.pop("targets"), "damaged"),
-        (lambda document: document["targets"][0]["predictor"].update(scales=["log"]), "damaged"),
-        (lambda document: document["targets"][0]["predictor"].update(response_scale="cube"), "damaged"),
+        (lambda document: document["targets"]["v"]["equation"].update(scales=["log"]), "damaged"),
+        (lambda document: document["targets"]["v"]["estimate"]["members"][0].update(response_scale="cube"), "damaged"),
     ],
 )
 def test_newer_and_damaged_files_are_explained(tmp_path, model, change, message):

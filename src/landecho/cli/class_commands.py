@@ -3,7 +3,19 @@
 import argparse
 
 from landecho.cli.commands import Command
-from landecho.cli.options import CRS, HEIGHTS, METRICS, READING, RUNNING, ZONES, Option, _flag, _names, _option
+from landecho.cli.options import (
+    CRS,
+    HEIGHTS,
+    METRICS,
+    QUANTITIES,
+    READING,
+    RUNNING,
+    ZONES,
+    Option,
+    _flag,
+    _names,
+    _option,
+)
 
 CLASS_ARGUMENTS: dict[str, Option] = {
     "predictions": _option(str, "MAP|TABLE", "A class map, or a table from `predict`. Not with --matrix.")
@@ -24,7 +36,7 @@ CLASS_OPTIONS: dict[str, Option] = {
         str, "N|auto|forward", "Keep the best features by --ranking, or add them while they help. Default: all."
     ),
     "ranking": _option(str, "NAME", "information-gain (default), gain-ratio, gini, anova, relieff or permutation."),
-    "folds": _option(int, "N", "For classes. Default: 5."),
+    "folds": _option(int, "N", "Default: 5 for classes. For quantities 10, or one for each of few groups."),
     "blocks": _option(
         float, "METRES", "Hold out squares of this side, cutting polygons. Default: chosen where needed."
     ),
@@ -46,7 +58,7 @@ CLASS_OPTIONS: dict[str, Option] = {
         str, "FILE", "An error matrix, with the map in rows and class names in its first row and column."
     ),
     "areas": _option(str, "FILE", "A table of class and mapped area in hectares."),
-    "probability_sample": _flag("The points were drawn at random, so weight the results by area."),
+    "probability_sample": _flag("The points or plots were drawn at random, so estimate for the whole area."),
     "n": _option(int, "N", "How many."),
     "design": _option(str, "NAME", "proportional to class area (default), equal for all classes, or random."),
     "minimum": _option(int, "N", "The fewest points in a class. Default: 2."),
@@ -93,14 +105,26 @@ CLASS_COMMANDS = {
     "train": Command(
         ("source",),
         ("output",),
-        ("target", "per_hectare", "max_predictors", "criterion", "transform", *_CLASSES),
+        ("target", *_CLASSES, *QUANTITIES, "area_weights"),
         "Fit, validate and save a model of classes (--label) or quantities (--target).",
         "scene.tif --samples samples.gpkg --label cover -o cover.landecho",
     ),
     "predict": Command(
         ("model", "source"),
         ("output",),
-        ("probabilities", "zones", *ZONES, "bands", "nodata", "channels", *HEIGHTS, *READING, *RUNNING),
+        (
+            "probabilities",
+            "zones",
+            "stands",
+            "borders",
+            *ZONES,
+            "bands",
+            "nodata",
+            "channels",
+            *HEIGHTS,
+            *READING,
+            *RUNNING,
+        ),
         "Apply a model to a table, rasters or clouds.",
         "cover.landecho scene.tif -o cover.tif",
     ),

@@ -13,6 +13,7 @@ import landecho
 from landecho.cli.class_commands import CLASS_ARGUMENTS, CLASS_COMMANDS, CLASS_OPTIONS
 from landecho.cli.commands import COMMANDS
 from landecho.cli.description import description_lines
+from landecho.cli.forest_commands import FOREST_ARGUMENTS, FOREST_COMMANDS, FOREST_OPTIONS, FOREST_OWN_OPTIONS
 from landecho.cli.image_commands import IMAGE_ARGUMENTS, IMAGE_COMMANDS, IMAGE_OPTIONS, OWN_OPTIONS
 from landecho.cli.options import ARGUMENTS, EVERYWHERE, OPTIONS
 from landecho.cli.quality_commands import OWN_QUALITY_OPTIONS, QUALITY_COMMANDS, QUALITY_OPTIONS
@@ -23,6 +24,10 @@ COMMANDS.update(CLASS_COMMANDS | IMAGE_COMMANDS | QUALITY_COMMANDS)
 ARGUMENTS.update(CLASS_ARGUMENTS | IMAGE_ARGUMENTS)
 OPTIONS.update(CLASS_OPTIONS | IMAGE_OPTIONS | QUALITY_OPTIONS)
 OWN_OPTIONS.update(OWN_QUALITY_OPTIONS)
+COMMANDS.update(FOREST_COMMANDS)
+ARGUMENTS.update(FOREST_ARGUMENTS)
+OPTIONS.update(FOREST_OPTIONS)
+OWN_OPTIONS.update(FOREST_OWN_OPTIONS)
 
 
 class _Parser(argparse.ArgumentParser):

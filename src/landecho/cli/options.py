@@ -73,7 +73,7 @@ OPTIONS: dict[str, Option] = {
     "method": _names(
         "NAME",
         "For classes: auto (default), random-forest, boosting, svm, knn, logistic, bayes, likelihood, mahalanobis, "
-        "distance or box. For quantities: regression, which auto is too.",
+        "distance or box. For quantities: auto (default), regression, mixed, ridge or random-forest.",
     ),
     "use": _names("PATTERNS", "Only these features are candidates, such as 'h*,d0'."),
     "skip": _names("PATTERNS", "These features are not candidates."),
@@ -98,7 +98,13 @@ OPTIONS: dict[str, Option] = {
 
 ZONES = ("radius", "x", "y")
 METRICS = ("set", "floor", "ceiling", "returns", "drop_overlap", "denoise")
-FITTING = ("group", "per_hectare", "method", "use", "skip", "max_predictors", "criterion", "transform", "seed")
+QUANTITIES = (
+    *("max_predictors", "criterion", "transform", "search", "covariates", "strata", "test_plots"),
+    *("per_hectare", "cap", "parts", "weight", "probability_sample"),
+    *("tending", "tending_model", "threshold", "uncertain", "outgrown", "agreement", "visit_above"),
+    *("height_column", "stems_column", "site_column"),
+)
+FITTING = ("group", "method", "use", "skip", "folds", "seed", *QUANTITIES, "borders")
 HEIGHTS = ("dtm", "ground_classes")
 CRS = ("crs", "force_crs")
 READING = ("normalized", *CRS, "encoding")

@@ -16,9 +16,27 @@ def score_lines(summary: dict[str, Any]) -> list[str]:
         lines += [
             f"{name}: held-out RMSE {scores['rmse']:.4g}{percent}, bias {scores['bias']:+.3g}, "
             f"R2 {scores['r2']:.2f}, n = {scores['n']}",
-            f"  {scores['equation']}",
+            f"  {scores['model']}",
         ]
-    return lines + ([summary["validation"]] if "validation" in summary else [])
+        if scores["model"] != scores["equation"]:
+            lines.append(f"  Best plain equation (RMSE {scores['plain']['rmse']:.4g}): {scores['equation']}")
+        if test := scores.get("test"):
+            lines.append(f"  On {counted(test['n'], 'test plot')}: RMSE {test['rmse']:.4g}, bias {test['bias']:+.3g}")
+        if mean := summary.get("area_means", {}).get(name):
+            lines.append(f"  Mean of the whole area: {mean['mean']:.4g}, standard error {mean['se']:.3g}")
+    lines += [summary["validation"]] if "validation" in summary else []
+    return lines + (_tending_lines(summary["tending"]) if "tending" in summary else [])
+
+
+def _tending_lines(tending: dict[str, Any]) -> list[str]:
+    lines = [
+        f"Tending, {name.replace('_', ' ')}: {scores['overall_accuracy']:.1%} right, kappa {scores['kappa']:.2f}"
+        for name, scores in tending["models"].items()
+    ]
+    if "advice" in tending:
+        counts = ", ".join(f"{advice} {count:,}" for advice, count in tending["advice"].items())
+        lines.append(f"Advice for stands: {counts}. That saves {tending['visits_saved']:.0%} of the visits.")
+    return lines
 
 
 def summary_lines(summary: dict[str, Any]) -> list[str]:

@@ -25,7 +25,7 @@ def assisted_mean(
     if len(rows) < FEWEST_PLOTS or clusters.max() == 0:
         raise LandechoError(
             f"--probability-sample needs {FEWEST_PLOTS} or more plots, in two or more groups, inside the mapped area. "
-            f"It holds {counted(len(rows), 'plot')} with {name}. Map the area that was sampled, or leave the option out."
+            f"It holds {counted(len(rows), 'plot')} with {name}. Map the sampled area, or leave the option out."
         )
     observed, held_out = plots.observed[name][rows], training.held_out[name][rows]
     weights = np.maximum(np.nan_to_num(plots.observed[weight][rows]), 1e-12) if weight else np.ones(len(rows))
@@ -58,6 +58,10 @@ def two_phase_means(training: Training, weights: np.ndarray) -> dict[str, Any]:
     weights, means = weights[rows] / weights[rows].sum(), {}
     for name, predicted in predict(training.fitted, training.plots.features, rows).items():
         mean = float(weights @ predicted)
-        totals = np.bincount(np.unique(training.plots.clusters[rows], return_inverse=True)[1], weights * (predicted - mean))
-        means[name] = assisted_mean(training, name, rows, mean, float(totals @ totals) * len(totals) / (len(totals) - 1))
+        totals = np.bincount(
+            np.unique(training.plots.clusters[rows], return_inverse=True)[1], weights * (predicted - mean)
+        )
+        means[name] = assisted_mean(
+            training, name, rows, mean, float(totals @ totals) * len(totals) / (len(totals) - 1)
+        )
     return means

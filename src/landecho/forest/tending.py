@@ -33,6 +33,7 @@ _FOUND = 0.95  # the share of needs that the threshold `few-missed` finds
 class Tended(NamedTuple):
     training: Training
     verdicts: np.ndarray
+    stems: str | None  # the target that is total stems
     held_out: Columns  # for each row of the plots' table
 
 
@@ -115,12 +116,16 @@ def with_tending(training: Training, targets: Targets, options: TendingOptions, 
         }
     chosen, rule = options.tending_model, rules[options.tending_model][0]
     if not rule.profile:
-        messages.note("Without the `forest` metrics, only a predicted height can show that a cell has outgrown tending.")
+        messages.note(
+            "Without the `forest` metrics, only a predicted height can show that a cell has outgrown tending."
+        )
     if (scores[chosen]["kappa"] or 0) <= 0.2:
-        messages.note("On held-out plots, the model of tending is little better than guessing. Do not rely on its advice.")
+        messages.note(
+            "On held-out plots, the model of tending is little better than guessing. Do not rely on its advice."
+        )
     validation = (
-        f"The plots were parted into two halves with like shares of need, each {plots.places.noun} kept whole, and each "
-        f"half was predicted by models chosen and fitted on the other. The scores are means of {_REPEATS} such partings."
+        f"The plots were parted into two halves with like shares of need, each {plots.places.noun} kept whole, and "
+        f"each half was predicted by models chosen and fitted on the other. Scores are means of {_REPEATS} partings."
     )
     summary = {"label": label, "model": chosen, "validation": validation} | scores[chosen] | {"models": scores}
     watched = tuple(name for name in rule.equation.predictors if not rule.indirect or name == rule.site)
@@ -132,7 +137,12 @@ def with_tending(training: Training, targets: Targets, options: TendingOptions, 
     )
     probability, verdict = np.full(len(need), np.nan), np.full(len(need), np.nan)
     probability[rows], verdict[rows] = trials[chosen][0].mean(axis=0), trials[chosen][2].mean(axis=0).round()
-    return Tended(replace(training, model=model), need, {PROBABILITY: probability, f"{label}_predicted": verdict})
+    return Tended(
+        replace(training, model=model),
+        need,
+        options.stems_column,
+        {PROBABILITY: probability, f"{label}_predicted": verdict},
+    )
 
 
 def tuned_threshold(probability: np.ndarray, need: np.ndarray, aim: str) -> float:
@@ -147,13 +157,16 @@ def tuned_threshold(probability: np.ndarray, need: np.ndarray, aim: str) -> floa
 
 def _rows_with_verdict(plots: Plots, label: str, need: np.ndarray, messages: Messages) -> np.ndarray:
     if len(missing := np.flatnonzero(plots.usable & np.isnan(need))):
-        messages.note(f"Left out {counted(len(missing), 'row')} with no {label}: {listing(plots.table.labels(missing))}.")
+        messages.note(
+            f"Left out {counted(len(missing), 'row')} with no {label}: {listing(plots.table.labels(missing))}."
+        )
     for value, words in enumerate(CLASSES):
         count, places = int((need == value).sum()), len(np.unique(plots.places.numbers[need == value]))
         if count < _FEWEST_OF_EACH or places < 2:
             raise LandechoError(
-                f"{label} in {plots.table.name} shows {words} on {counted(count, 'plot')} in {counted(places, 'place')}. "
-                f"A model needs {_FEWEST_OF_EACH} plots of each kind, in two places: add plots, or leave out --tending."
+                f"{label} in {plots.table.name} shows {words} on {counted(count, 'plot')} in "
+                f"{counted(places, 'place')}. A model needs {_FEWEST_OF_EACH} plots of each kind, in two places: "
+                "add plots, or leave out --tending."
             )
     return np.flatnonzero(~np.isnan(need))
 

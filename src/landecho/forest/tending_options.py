@@ -36,7 +36,9 @@ class TendingOptions:
     def checked(self) -> "TendingOptions":
         """With `threshold` a number or one of `TUNINGS`, and `uncertain` a tuple."""
         if self.tending is None and (given := [name for name, value in vars(self).items() if value != _USUAL[name]]):
-            raise LandechoError(f"--{given[0].replace('_', '-')} goes with --tending. Name the column of field verdicts.")
+            raise LandechoError(
+                f"--{given[0].replace('_', '-')} goes with --tending. Name the column of field verdicts."
+            )
         tuned = str(self.threshold).lower() in TUNINGS
         threshold = _probabilities(0.5 if tuned else str(self.threshold).replace(",", "."))
         band = (0.33, 0.66) if self.uncertain is True else _probabilities(self.uncertain or None)
@@ -67,15 +69,20 @@ class TendingOptions:
                 raise LandechoError(f"{option} {given} is not among the targets. Add it to --target.")
             return name if name in targets else None
 
-        height, stems = target(self.height_column, "Hd", "--height-column"), target(self.stems_column, "Nt", "--stems-column")
+        height, stems = (
+            target(self.height_column, "Hd", "--height-column"),
+            target(self.stems_column, "Nt", "--stems-column"),
+        )
         if not (height and stems):
-            lack = "needs dominant height and total stems among the targets: Hd and Nt, or --height-column and --stems-column."
+            lack = "needs Hd and Nt among the targets, or their names in --height-column and --stems-column."
             if self.tending_model == "indirect":
                 raise LandechoError(f"The indirect model of tending {lack}")
             note(f"There is no indirect model of tending, as it {lack}")
         if site is None:
             if self.visit_above is not None:
-                raise LandechoError("--visit-above needs a site index in the plots and stands. Name it with --site-column.")
+                raise LandechoError(
+                    "--visit-above needs a site index in the plots and stands. Name it with --site-column."
+                )
             note("Tending is modelled without site index. If plots and stands have one, name it with --site-column.")
         label, site = table.column(self.tending, "--tending"), site and table.column(site, "--site-column")
         return replace(self, tending=label, height_column=height, stems_column=stems, site_column=site)

@@ -54,10 +54,15 @@ class Fitting:
         """`site` is the column of site index that the model of tending may use."""
         rules = target_rules(table, self.target, self.per_hectare, self.cap, self.parts, self.weight, run.note)
         own = {EXTRAPOLATED, COVERED, AREA, *(f"{name}_{end}" for name in rules for end in ("se", "total"))}
-        if reserved := set(rules) & (own | ({ADVICE, TENDING_SHARE, *TENDING_BANDS} if self.tending.tending else set())):
+        if reserved := set(rules) & (
+            own | ({ADVICE, TENDING_SHARE, *TENDING_BANDS} if self.tending.tending else set())
+        ):
             raise LandechoError(f"The outputs have a column {min(reserved)} of their own. Rename it in {table.name}.")
         covariates = tuple(columns_named(table, names_in(self.covariates), "--covariates"))
-        strata, tending = self.strata and table.column(self.strata, "--strata"), self.tending.in_table(table, rules, site, run.note)
+        strata, tending = (
+            self.strata and table.column(self.strata, "--strata"),
+            self.tending.in_table(table, rules, site, run.note),
+        )
         sites = [tending.site_column] if tending.site_column else []
         if both := {*covariates, strata, *sites} & {*rules, tending.tending} - {None}:
             raise LandechoError(f"{both.pop()} cannot be predicted and also help to predict. Name it only once.")
@@ -78,15 +83,17 @@ class Fitting:
         observed = {name: table.numbers(name) for name in study.targets.rules}
         others = [study.group, study.tending.tending, *study.attributes.columns, taken]
         features = table_features(table, observed, others, names_in(self.use), names_in(self.skip), run.note)
-        tested = test and _described(test, Model.columns_of(test, tuple(features)), run)
+        tested = _described(test, Model.columns_of(test, tuple(features)), run) if test else None
         return study.fit(_described(table, features, run), tested, features)
 
     def on_bands(self, table: Table, test: Table | None, means: Callable[[Table], Columns], run: Run) -> Outcome:
         if self.covariates or self.strata or self.tending.site_column:
-            raise LandechoError("--covariates, --strata and --site-column go with clouds or a table. Add a band instead.")
+            raise LandechoError(
+                "--covariates, --strata and --site-column go with clouds or a table. Add a band instead."
+            )
         study, bands = self.study(table, None, run), means(table)
         names = chosen_names(bands, names_in(self.use), names_in(self.skip))
-        return study.fit(_described(table, bands, run), test and _described(test, means(test), run), names)
+        return study.fit(_described(table, bands, run), _described(test, means(test), run) if test else None, names)
 
     def on_clouds(
         self,

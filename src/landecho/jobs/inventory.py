@@ -23,7 +23,7 @@ from landecho.jobs.inputs import Inputs
 from landecho.jobs.inventory_results import OPTIONAL_FILES, Inventory, inventory_folder, write_inventory
 from landecho.jobs.mapping import Mapped, map_cells, require_no_attributes
 from landecho.jobs.plots_in_stands import centres_on, stand_of, with_stand_columns
-from landecho.jobs.results import Summary, closing
+from landecho.jobs.results import Summary, closing_with_report
 from landecho.learn.quantities import Training
 
 
@@ -130,7 +130,7 @@ def inventory(
         summary = _summary(training, mapped, stand_table) | {"crs": to_map.facts["crs"]}
         if probability_sample:
             summary["area_means"] = _area_means(training, mapped, centres[0], homes[0] if stand_zones else None)
-        summary |= closing(run) | {"report": run.output and str(run.output / "report.html")}
+        summary |= closing_with_report(run)
         model = replace(training.model, summary=summary)
         result = Inventory(summary, model, plot_frame, mapped.raster, stand_frame, test_frame)
         if folder:
@@ -152,7 +152,7 @@ def inventory(
 
 
 def _summary(training: Training, mapped: Mapped, stands: Table | None) -> Summary:
-    summary = training.model.summary | mapped.facts
+    summary: Summary = {**training.model.summary, **mapped.facts}
     if ADVICE in mapped.stands:
         summary["tending"] = summary["tending"] | _advice_counts(mapped.stands)
     return summary | {
@@ -180,7 +180,9 @@ def _area_means(training: Training, mapped: Mapped, centres: np.ndarray, homes: 
     hectares = float(pieces.areas.sum()) / 10_000
     for name, target in training.model.targets.items():
         weights = pieces.areas * pieces.weights(training.model, name)
-        means[name] = assisted_mean(training, name, inside, float(np.average(pieces.predictions[name], weights=weights)))
+        means[name] = assisted_mean(
+            training, name, inside, float(np.average(pieces.predictions[name], weights=weights))
+        )
         if target.rules.per_hectare:
             means[name] |= {"total": means[name]["mean"] * hectares, "total_se": means[name]["se"] * hectares}
     return {name: each | {AREA: hectares} for name, each in means.items()}

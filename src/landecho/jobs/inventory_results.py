@@ -11,7 +11,7 @@ from landecho.errors import counted
 from landecho.formats.outputs import Output
 from landecho.formats.rasters import Raster
 from landecho.formats.tables import write_table
-from landecho.jobs.results import Summary
+from landecho.jobs.results import Summary, write_report
 from landecho.model.file import write_model
 from landecho.model.quantity_model import QuantityModel
 
@@ -50,5 +50,4 @@ def write_inventory(result: Inventory, page: str, folder: Path) -> None:
             write_table(getattr(result, key), folder / name)
     result.map.write(folder / "map.tif")
     write_model(result.model, folder / "model.landecho")
-    (folder / "report.html").write_text(page, "utf-8")
-    (folder / "summary.json").write_text(json.dumps(result.summary, indent=2, allow_nan=False) + "\n", "utf-8")
+    write_report(folder, page, result.summary)

@@ -128,7 +128,7 @@ def _note_doubts(source: Source, model: QuantityModel, mapped: Mapped, stands: P
         if has_bare and target.rules.of_trees and stands:
             note(f"{name} is taken to describe trees, so bare cells do not count in a stand's mean of it.")
         elif has_bare and not (target.saw_bare or target.rules.per_hectare or target.rules.of_trees):
-            note(f"No plot is bare, so bare cells got at most the least {name} of any plot. With --per-hectare they get 0.")
+            note(f"No plot is bare, so bare cells got at most the least {name} of any plot. See --per-hectare.")
     if stands and len(partial := np.flatnonzero((mapped.stands[COVERED] < WHOLE) & stands.has_geometry)):
         note(
             f"The scan misses part of {counted(len(partial), 'stand')}: {listing(stands.table.labels(partial))}. "

@@ -15,7 +15,9 @@ from landecho.geo.lattice import TICKS
 def centres_on(plots: PlacedZones, survey: Survey, other: Survey) -> np.ndarray:
     """The centres of plots that were placed on `survey`, in the ticks of `other`. NaN where there is none."""
     points = shapely.points(plots.shapes.centres(np.arange(len(plots.table))) / TICKS / survey.unit)
-    points = reprojected(np.where(plots.has_geometry, points, np.array(None)), survey.crs, other.crs, plots.table, "the clouds")
+    points = reprojected(
+        np.where(plots.has_geometry, points, np.array(None)), survey.crs, other.crs, plots.table, "the clouds"
+    )
     return shapely.bounds(points)[:, :2] * other.unit * TICKS
 
 

@@ -60,7 +60,9 @@ def quantity_fitting(options: dict[str, Any], inputs: Inputs) -> Callable[[], Mo
     return lambda: replace(fitting.on_bands(table, test, means, run).training.model, image=image)
 
 
-def _on_table(fitting: "Fitting", table: "Table", test: "Table | None", options: dict[str, Any], inputs: Inputs) -> Model:
+def _on_table(
+    fitting: "Fitting", table: "Table", test: "Table | None", options: dict[str, Any], inputs: Inputs
+) -> Model:
     from landecho.forest.area_means import two_phase_means
 
     column = options["area_weights"] and table.column(options["area_weights"], "--area-weights")
@@ -78,7 +80,9 @@ def predict_on_clouds(model: QuantityModel, options: dict[str, Any], inputs: Inp
         raise LandechoError("The model's recipe has no cell size. Train it again.")
     if options["zones"] is not None and options["stands"] is not None:
         raise LandechoError("Give --zones to predict each zone as one plot, or --stands to average cells, not both.")
-    zone_table, stand_table = (None if options[name] is None else inputs.table(options[name]) for name in ("zones", "stands"))
+    zone_table, stand_table = (
+        None if options[name] is None else inputs.table(options[name]) for name in ("zones", "stands")
+    )
     clouds = reading.source(options["source"], reading.adapted(recipe), inputs, zone_table or stand_table)
     output, borders = options["output"], one_of(options["borders"], BORDERS, "--borders")
     as_map = zone_table is None and (stand_table is None or Path(output or "").suffix.lower() in RASTER_SUFFIXES)

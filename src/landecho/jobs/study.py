@@ -77,10 +77,10 @@ class Study:
         for column in self.attributes.columns:
             if len(gaps := np.flatnonzero(usable & np.isnan(attributes[self.attributes.features_from(column)[0]]))):
                 note(f"No known {column} for {listing(table.labels(gaps))} of {table.name}, so they get the usual one.")
-        column = self.group and table.find(self.group)
-        groups = table.keys(column) if column else None
+        group = self.group and table.find(self.group)
+        groups = table.keys(group) if group else None
         if groups is not None and len(blank := np.flatnonzero(groups == "")):
-            note(f"No {column} for {listing(table.labels(blank))}. Each is a group of its own.")
+            note(f"No {group} for {listing(table.labels(blank))}. Each is a group of its own.")
         covariates = self.attributes.features_from(*self.covariates)
         strata = self.attributes.features_from(self.strata) if self.strata else ()
         return Plots(
@@ -91,8 +91,8 @@ class Study:
             candidates=tuple(dict.fromkeys([*candidates, *covariates])),
             anchors=(*anchors, *covariates, *strata),
             strata=strata,
-            places=places(len(table), groups, column, given.outlines),
-            clusters=places(len(table), groups, column, None).numbers,
+            places=places(len(table), groups, group, given.outlines),
+            clusters=places(len(table), groups, group, None).numbers,
             neighbours=_neighbours(given),
         )
 

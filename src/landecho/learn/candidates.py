@@ -52,7 +52,12 @@ def matching(names: Collection[str], patterns: Iterable[str], option: str) -> se
 
 
 def table_features(
-    table: Table, observed: Columns, taken: Collection[str | None], use: Collection[str], skip: Collection[str], note: Note
+    table: Table,
+    observed: Columns,
+    taken: Collection[str | None],
+    use: Collection[str],
+    skip: Collection[str],
+    note: Note,
 ) -> Columns:
     """A table's numeric columns, less those that would let a model cheat. --use overrules the guesses."""
     numeric = _numeric_columns(table, [*observed, *taken])

@@ -25,6 +25,7 @@ class Training:
     held_out: Columns  # for each row of the plots' table
     test: Plots | None = None
     tested: Columns = field(default_factory=dict)  # for each row of the test plots' table
+    swapped: Columns = field(default_factory=dict)  # for the plots, by a model of the test plots
 
 
 def fit_quantities(plots: Plots, targets: Targets, messages: Messages) -> Training:
@@ -59,7 +60,7 @@ def with_test(training: Training, test: Plots, targets: Targets) -> Training:
         for name, each in training.model.summary["targets"].items()
     }
     model = replace(training.model, summary=training.model.summary | {"targets": scores})
-    return replace(training, model=model, test=test, tested=tested)
+    return replace(training, model=model, test=test, tested=tested, swapped=swapped)
 
 
 def domain_of(plots: Plots, predictors: tuple[str, ...], rows: np.ndarray) -> Domain:
@@ -83,7 +84,9 @@ def _note_doubts(name: str, plots: Plots, fitted: Fitted, r2: float, targets: Ta
     if method.regression.transform not in ("auto", fit.transform):
         messages.note(f"{name} has zero or negative values, so it was not transformed.")
     if len(strong := plots.rows_with(name)[fit.least_squares.cooks_distances > 1]):
-        messages.note(f"The equation for {name} leans on {listing(plots.table.labels(strong))} (Cook's distance above 1).")
+        messages.note(
+            f"The equation for {name} leans on {listing(plots.table.labels(strong))} (Cook's distance above 1)."
+        )
     if small := [stratum for stratum in plots.strata if stratum not in fitted.by_stratum]:
         messages.note(f"Strata of under {FEWEST_IN_STRATUM} plots get the model of all plots: {listing(small)}.")
     if r2 <= 0:

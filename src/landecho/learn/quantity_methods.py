@@ -1,6 +1,6 @@
 """The methods for quantities. Each also fits the best plain equation, to show beside its own model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from landecho.errors import LandechoError
@@ -25,7 +25,7 @@ class Learned(NamedTuple):
 @dataclass(frozen=True)
 class Method:
     name: str = "auto"
-    regression: Regression = Regression()
+    regression: Regression = field(default_factory=Regression)
     folds: int | None = None
     seed: int = 0
 

@@ -17,7 +17,9 @@ def best_subsets(correlations: np.ndarray, largest: int, keep: int = 1, search: 
     Sizes with too many subsets to try are reached from the size below, by steps.
     """
     count = len(correlations) - 1
-    exhaustive = next((size - 1 for size in range(1, largest + 1) if comb(count, size) > _MOST_SUBSETS[search]), largest)
+    exhaustive = next(
+        (size - 1 for size in range(1, largest + 1) if comb(count, size) > _MOST_SUBSETS[search]), largest
+    )
     if search == "exhaustive" and exhaustive < largest:
         raise LandechoError(
             f"{count} candidates have too many subsets of {largest} to try them all. Lower --max-predictors, narrow "

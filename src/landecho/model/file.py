@@ -7,8 +7,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from landecho.errors import LandechoError
 from landecho.features.image_recipe import ImageRecipe
 from landecho.formats.labels import MOST_CLASSES, Legend

@@ -7,17 +7,21 @@ from landecho.cloud.forest_metrics import meaning_of
 from landecho.cloud.metric_sets import METRIC_SETS
 from landecho.features.measure import COVERED
 from landecho.features.source import WHOLE
+from landecho.forest.stands import ADVICE
+from landecho.forest.tending import Tended
 from landecho.formats.rasters import Raster
 from landecho.formats.zone_tables import PlacedZones
 from landecho.geo.grid import Grid
 from landecho.geo.rows import Columns
 from landecho.learn.quantities import Training
-from landecho.learn.regression import Regression
+from landecho.learn.quantity_methods import Method
 from landecho.model.model import EXTRAPOLATED
+from landecho.model.tending_rule import PROBABILITY
 from landecho.report.figures import image_uri
 from landecho.report.map_figures import MOST_PANELS, Outlines, draw_map, panel_layout, pieces
 from landecho.report.page import render
 from landecho.report.regression_figures import draw_diagnostics, draw_held_out
+from landecho.report.tending_figures import draw_need
 
 _MOST_STANDS = 2000
 
@@ -25,7 +29,8 @@ _MOST_STANDS = 2000
 def inventory_page(
     summary: dict[str, Any],
     training: Training,
-    method: Regression,
+    tended: Tended | None,
+    method: Method,
     raster: Raster,
     stands: PlacedZones | None,
     estimates: Columns,
@@ -35,26 +40,19 @@ def inventory_page(
     panels = pieces(cells.ids, grid)
     panel_rows, panel_columns = panel_layout(min(len(panels), MOST_PANELS))
     id_column, labels = stands.table.identifiers() if stands else (None, [])
-    outlines = Outlines(stands.shapes.geometries, labels) if stands else None
-    targets = []
-    for name, validated in training.targets.items():
-        layers = cells.ids, cells.columns[name], cells.columns[EXTRAPOLATED]
-        the_map = partial(
-            draw_map, name, *layers, panels[:MOST_PANELS], grid, raster.cell / raster.transform.a, outlines
-        )
-        figures = {
-            "held_out_figure": image_uri(partial(draw_held_out, name, validated), 9, 3.8),
-            "diagnostics_figure": image_uri(partial(draw_diagnostics, validated.fit.least_squares), 10, 2.6),
-            "map_figure": image_uri(the_map, 9, panel_rows * (7.5 - 1.3 * panel_columns)),
-        }
-        equation = validated.fit.equation
-        facts: dict[str, Any] = {
-            "name": name,
-            "terms": ["intercept", *equation.terms()],
-            "limits": equation.limits.tolist(),
-        }
-        facts["meanings"] = {each: meaning for each in equation.predictors if (meaning := meaning_of(each))}
-        targets.append(summary["targets"][name] | facts | figures)
+
+    def map_of(band: str, names: list[str]) -> str:
+        outlines = Outlines(stands.shapes.geometries, names) if stands else None
+        layers = cells.ids, cells.columns[band], cells.columns[EXTRAPOLATED]
+        draw = partial(draw_map, band, *layers, panels[:MOST_PANELS], grid, raster.cell / raster.transform.a, outlines)
+        return image_uri(draw, 9, panel_rows * (7.5 - 1.3 * panel_columns))
+
+    targets = [_target(name, training) | {"map_figure": map_of(name, labels)} for name in training.fitted]
+    tending = tended and summary["tending"] | {
+        "rule": training.model.tending,
+        "figure": image_uri(partial(draw_need, tended), 10, 3),
+        "map_figure": map_of(PROBABILITY, list(estimates.get(ADVICE, ()))),
+    }
     rows = [
         {"label": label, "values": {name: column[row] for name, column in estimates.items()}}
         | {"doubtful": estimates[COVERED][row] < WHOLE or estimates[EXTRAPOLATED][row] > estimates[COVERED][row] / 2}
@@ -64,6 +62,7 @@ def inventory_page(
         "inventory.html",
         summary=summary,
         targets=targets,
+        tending=tending,
         stands=rows,
         id_column=id_column or "Row",
         hidden_panels=max(len(panels) - MOST_PANELS, 0),
@@ -71,8 +70,21 @@ def inventory_page(
     )
 
 
-def _method_settings(training: Training, method: Regression) -> dict[str, str]:
-    recipe = training.model.recipe
+def _target(name: str, training: Training) -> dict[str, Any]:
+    scores, fit = training.model.summary["targets"][name], training.fitted[name].pooled.fits[0]
+    has_boxes = bool(scores["clusters"] or scores.get("test"))
+    return scores | {
+        "name": name,
+        "rules": training.model.targets[name].rules,
+        "limits": fit.equation.limits.tolist(),
+        "meanings": {each: meaning for each in fit.equation.predictors if (meaning := meaning_of(each))},
+        "held_out_figure": image_uri(partial(draw_held_out, name, training, has_boxes), 9, 6.4 if has_boxes else 3.8),
+        "diagnostics_figure": image_uri(partial(draw_diagnostics, fit.least_squares), 10, 2.6),
+    }
+
+
+def _method_settings(training: Training, method: Method) -> dict[str, str]:
+    recipe, regression = training.model.recipe, method.regression
     assert recipe
     settings = {}
     for name in recipe.sets:
@@ -87,6 +99,7 @@ def _method_settings(training: Training, method: Regression) -> dict[str, str]:
         "Isolated points": "left out" if recipe.denoise else "kept",
         "Overlap": "left out" if recipe.drop_overlap else "kept",
         "Plot area and cell size": f"{recipe.plot_area:.0f} m², {recipe.cell:g} m",
-        "Regression": f"at most {method.max_predictors} predictors, "
-        f"criterion {method.criterion}, transform {method.transform}",
+        "Method": f"{method.name}, seed {method.seed}",
+        "Equations": f"at most {regression.max_predictors} predictors, criterion {regression.criterion}, "
+        f"transform {regression.transform}, search {regression.search}",
     }
