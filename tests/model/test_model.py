@@ -22,6 +22,10 @@ def model(plots):
     return landecho.train(plots, target="v", transform="log-both", criterion="none")
 
 
+def target_of(document):
+    return document["quantities"]["targets"]["v"]
+
+
 def rewritten(path, change):
     with zipfile.ZipFile(path) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
@@ -68,9 +72,9 @@ def test_a_table_model_is_not_applied_to_clouds(model, simulated):
     ("change", "message"),
     [
         (lambda document: document.update(format=99), "newer Landecho"),
-        (lambda document: document.pop("targets"), "damaged"),
-        (lambda document: document["targets"]["v"]["equation"].update(scales=["log"]), "damaged"),
-        (lambda document: document["targets"]["v"]["estimate"]["members"][0].update(response_scale="cube"), "damaged"),
+        (lambda document: document["quantities"].pop("targets"), "damaged"),
+        (lambda document: target_of(document)["equation"].update(scales=["log"]), "damaged"),
+        (lambda document: target_of(document)["estimate"]["members"][0].update(response_scale="cube"), "damaged"),
     ],
 )
 def test_newer_and_damaged_files_are_explained(tmp_path, model, change, message):
