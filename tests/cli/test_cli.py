@@ -13,6 +13,7 @@ from scenes import scene, write
 import landecho
 from landecho.cli.commands import COMMANDS
 from landecho.cli.main import run
+from landecho.engine.run import RUNNING
 
 
 def command(line):
@@ -42,6 +43,15 @@ def test_a_command_has_the_options_of_its_function(name):
     keywords = set(inspect.signature(getattr(landecho, name)).parameters)
     assert {*arguments, *required, *optional} - {"json"} == keywords - {"custom"}
     assert f"landecho {name}" in command(f"{name} --help").stdout
+
+
+@pytest.mark.parametrize("name", sorted(set(COMMANDS) - {"info"}))
+def test_a_job_hands_its_running_options_to_the_engine(name):
+    """`with Run.of(job, locals()) as run:` is all that Dask, resuming, holes and provenance ask of a job."""
+    job = getattr(landecho, name)
+    if "workers" in (keywords := inspect.signature(job).parameters):
+        assert set(RUNNING) <= set(keywords)
+        assert f"Run.of({name}, " in inspect.getsource(job)
 
 
 def test_json_is_alone_on_standard_output(tile):

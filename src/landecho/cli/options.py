@@ -90,6 +90,8 @@ OPTIONS: dict[str, Option] = {
     "encoding": _option(str, "NAME", "Of text tables that are not UTF-8, UTF-16 or Windows-1252."),
     "workers": _option(int, "N", "Default: all cores."),
     "memory": _option(str, "SIZE", "A budget such as 4GB, beyond which points wait on disk. Default: 400MB a worker."),
+    "scheduler": _option(str, "ADDRESS", "Do the work on this Dask cluster: tcp://host:8786, or a scheduler file."),
+    "skip_damaged": _flag("Go on without clouds or rasters that are damaged, and mark their holes."),
     "overwrite": _flag("Replace an earlier output."),
     "quiet": _flag("Print only errors."),
     "json": _flag("Print the summary as JSON."),
@@ -101,6 +103,6 @@ FITTING = ("group", "per_hectare", "method", "use", "skip", "max_predictors", "c
 HEIGHTS = ("dtm", "ground_classes")
 CRS = ("crs", "force_crs")
 READING = ("normalized", *CRS, "encoding")
-RUNNING = ("workers", "memory", "overwrite", "quiet", "json")
+RUNNING = ("workers", "memory", "scheduler", "skip_damaged", "overwrite", "quiet", "json")
 # A script may pass these to every command, also to one that has no use for them.
-EVERYWHERE = ("seed", "encoding", "memory", "channels")
+EVERYWHERE = ("seed", "encoding", "memory", "channels", "scheduler", "skip_damaged")

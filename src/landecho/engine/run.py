@@ -4,7 +4,7 @@ import os
 import re
 import tempfile
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -19,13 +19,23 @@ from landecho.kernel import compilations
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+RUNNING = ("workers", "memory", "scheduler", "skip_damaged", "quiet")
 _MEMORY_PER_WORKER = 400 * 2**20
 
 
 class Run:
     """A context that lasts for one job. Its output is published when the context ends without an error."""
 
-    def __init__(self, *, workers: int | None = None, memory: str | float | None = None, quiet: bool = False) -> None:
+    def __init__(
+        self,
+        *,
+        workers: int | None = None,
+        memory: str | float | None = None,
+        scheduler: Any = None,
+        skip_damaged: bool = False,
+        quiet: bool = False,
+    ) -> None:
+        self.scheduler, self.skip_damaged = scheduler, skip_damaged
         if workers is not None and not 1 <= workers <= 1024:
             raise LandechoError(f"--workers must be from 1 to 1024, not {workers}.")
         self.cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -38,6 +48,11 @@ class Run:
         # Kernels run without the interpreter lock, so threads use all cores and share points without copying them.
         self.executor: Executor = ThreadPoolExecutor(self.workers)
         self.output: Path | None = None
+
+    @classmethod
+    def of(cls, job: Callable[..., Any], variables: Mapping[str, Any]) -> Self:
+        """The run of a job, from its `locals()`. Every job takes the keywords in `RUNNING`."""
+        return cls(**{name: variables[name] for name in RUNNING})
 
     def __enter__(self) -> Self:
         compilations.addHandler(self.messages)

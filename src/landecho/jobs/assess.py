@@ -48,6 +48,8 @@ def assess(
     overwrite: bool = False,
     workers: int | None = None,
     memory: str | float | None = None,
+    scheduler: Any = None,
+    skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Summary:
     """Compare a class map, or a table from `predict`, with the `reference`, or score a given error `matrix`.
@@ -58,7 +60,7 @@ def assess(
     options, predictions = dict(locals()), None if isinstance(predictions, list) and not predictions else predictions
     if (predictions is None) == (matrix is None):
         raise LandechoError("Give either a map or a table of predictions, or --matrix.")
-    with Run(workers=workers, memory=memory, quiet=quiet) as run:
+    with Run.of(assess, locals()) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
         if matrix is None and is_label_raster(predictions):
             return _of_map(options, inputs)

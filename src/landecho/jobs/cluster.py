@@ -72,6 +72,8 @@ def cluster(
     overwrite: bool = False,
     workers: int | None = None,
     memory: str | float | None = None,
+    scheduler: Any = None,
+    skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Any:
     """Group the pixels into spectral classes, and name these by `samples` where they are given.
@@ -83,7 +85,7 @@ def cluster(
     if label is not None and samples is None:
         raise LandechoError("--label names a column of --samples. Give both, or neither.")
     options = {"label": label, "radius": radius, "x": x, "y": y}
-    with Run(workers=workers, memory=memory, quiet=quiet) as run:
+    with Run.of(cluster, locals()) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
         stack = inputs.stack(rasters, bands, nodata)
         stack = stack.only([stack.band_named(name, "--band") for name in names_in(band)] or stack.names)

@@ -80,6 +80,8 @@ def compare(
     overwrite: bool = False,
     workers: int | None = None,
     memory: str | float | None = None,
+    scheduler: Any = None,
+    skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Summary:
     """Score each `method` on each set of features, and one on fewer and fewer features, all on the same folds.
@@ -89,7 +91,7 @@ def compare(
     """
     options = _with_preset(dict(locals()))
     learners = _learners(options)
-    with Run(workers=workers, memory=memory, quiet=quiet) as run:
+    with Run.of(compare, locals()) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
         labelled = Labelled.opened(options, inputs)
         folder = stage_folder(inputs, output, overwrite, ["results.csv", "held-out.csv"])

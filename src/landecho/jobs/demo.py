@@ -26,12 +26,14 @@ def demo(
     overwrite: bool = False,
     workers: int | None = None,
     memory: str | float | None = None,
+    scheduler: Any = None,
+    skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Summary:
     """Simulate `folder/survey`, run each whole job into a folder of its name, and compare with the truth."""
     survey, results = Path(folder, "survey"), Path(folder, "inventory")
     Output.folder(folder, (), overwrite=overwrite, inputs=())
-    with Run(workers=workers, memory=memory, quiet=quiet) as run:
+    with Run.of(demo, locals()) as run:
         run.messages.say(f"Simulating a forest, a flight over it and field plots, into {survey}")
         write_survey(
             run.stage(Output.folder(survey, SURVEY_FILES, overwrite=overwrite, inputs=())), seed=checked_seed(seed)
@@ -46,7 +48,7 @@ def demo(
         "stands": survey / "stands.gpkg",
         "output": results,
     }
-    running = {"overwrite": overwrite, "workers": workers, "memory": memory, "quiet": quiet}
+    running = {"overwrite": overwrite, "workers": workers, "memory": memory, "scheduler": scheduler, "quiet": quiet}
     commands = [_announced("inventory", survey, options, run)]
     result = inventory(survey / "tiles", **options, **running)  # type: ignore[arg-type]
 

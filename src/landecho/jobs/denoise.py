@@ -20,6 +20,8 @@ def denoise(
     overwrite: bool = False,
     workers: int | None = None,
     memory: str | float | None = None,
+    scheduler: Any = None,
+    skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Any:
     """Put isolated points in class 7 (low) or 18 (high). No point is removed.
@@ -27,7 +29,7 @@ def denoise(
     Returns the points as a data frame, or with `output` writes a file in that folder for each input file and returns
     the summary. All `channels` serve together.
     """
-    with Run(workers=workers, memory=memory, quiet=quiet) as run:
+    with Run.of(denoise, locals()) as run:
         inputs = Inputs(run, crs, force_crs)
         source = inputs.source(inputs.survey(clouds), Recipe(denoise=True), {}, None, normalized=True)
         done = rewrite(clouds, inputs, source, "classification", [], output, overwrite)

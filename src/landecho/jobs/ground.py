@@ -22,6 +22,8 @@ def ground(
     overwrite: bool = False,
     workers: int | None = None,
     memory: str | float | None = None,
+    scheduler: Any = None,
+    skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Any:
     """Put the ground in class 2, whatever the input called it. The filter adapts to density and slope by itself.
@@ -29,7 +31,7 @@ def ground(
     Other points keep their class, except that a former 2 becomes 1. Returns the points as a data frame, or with
     `output` writes a file in that folder for each input file and returns the summary. All `channels` serve together.
     """
-    with Run(workers=workers, memory=memory, quiet=quiet) as run:
+    with Run.of(ground, locals()) as run:
         inputs = Inputs(run, crs, force_crs)
         source = inputs.source(inputs.survey(clouds), Recipe(denoise=denoise), {}, None, normalized=True)
         done = rewrite(clouds, inputs, source, "classification", [FindGround()], output, overwrite)

@@ -91,6 +91,8 @@ def inventory(
     overwrite: bool = False,
     workers: int | None = None,
     memory: str | float | None = None,
+    scheduler: Any = None,
+    skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Inventory:
     """Model each `target` on the `plots`, map it, and average the map into `stands`.
@@ -103,7 +105,7 @@ def inventory(
     functions = named_functions(custom)
     recipe = Recipe.from_options(set, functions, floor, ceiling, returns, ground_classes, drop_overlap, denoise)
     recipe = recipe.with_channels(channels)
-    with Run(workers=workers, memory=memory, quiet=quiet) as run:
+    with Run.of(inventory, locals()) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
         plot_table, stand_table = inputs.table(plots), None if stands is None else inputs.table(stands)
         under_plots = inputs.source(inputs.survey(clouds, plot_table), recipe, functions, dtm, normalized)

@@ -103,6 +103,8 @@ def landcover(
     overwrite: bool = False,
     workers: int | None = None,
     memory: str | float | None = None,
+    scheduler: Any = None,
+    skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Landcover:
     """Learn the classes of `samples`, score them on held-out places, and map them.
@@ -114,7 +116,7 @@ def landcover(
     learner, cleaning = Learner.from_options(options), Cleaning(majority, sieve)
     if kind_of(source, frame_is_table=False) == "table":
         raise LandechoError("landcover maps rasters or clouds. For a table, use train and predict.")
-    with Run(workers=workers, memory=memory, quiet=quiet) as run:
+    with Run.of(landcover, locals()) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
         labelled = Labelled.opened(options, inputs)
         scene, points = labelled.scene, PointWriting.opened(options, labelled, inputs)

@@ -23,6 +23,8 @@ def majority(
     overwrite: bool = False,
     workers: int | None = None,
     memory: str | float | None = None,
+    scheduler: Any = None,
+    skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Any:
     """Give each pixel the commonest class in the `window` by `window` pixels around it. A tie keeps its own.
@@ -30,7 +32,7 @@ def majority(
     Returns an `Image`, or the summary when `output` is given.
     """
     window = odd_window(window, WIDEST_MAJORITY)
-    with Run(workers=workers, memory=memory, quiet=quiet) as run:
+    with Run.of(majority, locals()) as run:
         inputs = Inputs(run, crs, force_crs)
         class_map = ClassMap.of(stack := inputs.stack(map, None, nodata))
         draft = stage_file(inputs, output, overwrite, raster=True)

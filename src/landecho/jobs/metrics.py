@@ -41,6 +41,8 @@ def metrics(
     overwrite: bool = False,
     workers: int | None = None,
     memory: str | float | None = None,
+    scheduler: Any = None,
+    skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Any:
     """Compute metrics from raw clouds, for cells of `cell` metres or for each of the `zones`.
@@ -54,7 +56,7 @@ def metrics(
     recipe = Recipe.from_options(set, functions, floor, ceiling, returns, ground_classes, drop_overlap, denoise)
     recipe = recipe.with_channels(channels)
     grid = None if cell is None else Grid(cell)
-    with Run(workers=workers, memory=memory, quiet=quiet) as run:
+    with Run.of(metrics, locals()) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
         table = None if grid else inputs.table(zones)
         survey = inputs.survey(clouds, table)

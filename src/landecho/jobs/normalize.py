@@ -28,6 +28,8 @@ def normalize(
     overwrite: bool = False,
     workers: int | None = None,
     memory: str | float | None = None,
+    scheduler: Any = None,
+    skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Any:
     """Replace each point's Z by its height above the ground, in the cloud's own unit.
@@ -39,7 +41,7 @@ def normalize(
     points as a data frame, in which `z` is NaN where there is no ground to measure from.
     """
     recipe = Recipe.for_points(ground_classes=ground_classes, denoise=denoise).with_channels(channels)
-    with Run(workers=workers, memory=memory, quiet=quiet) as run:
+    with Run.of(normalize, locals()) as run:
         inputs = Inputs(run, crs, force_crs)
         source = inputs.source(inputs.survey(clouds), recipe, {}, dtm, normalized=False)
         added = ChannelFields.from_options(source.recipe.channels, fuse, within, cell)

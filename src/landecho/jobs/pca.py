@@ -28,6 +28,8 @@ def pca(
     overwrite: bool = False,
     workers: int | None = None,
     memory: str | float | None = None,
+    scheduler: Any = None,
+    skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Any:
     """Turn the bands into uncorrelated ones, `pc1`, `pc2` and so on, in order of falling variance.
@@ -35,7 +37,7 @@ def pca(
     `components` keeps only the first few. `standardize` gives each band the same weight, as bands in different units
     need. Returns an `Image`, or the summary when `output` is given.
     """
-    with Run(workers=workers, memory=memory, quiet=quiet) as run:
+    with Run.of(pca, locals()) as run:
         inputs = Inputs(run, crs, force_crs)
         stack = inputs.stack(rasters, bands, nodata)
         count = (

@@ -50,6 +50,8 @@ def predict(
     overwrite: bool = False,
     workers: int | None = None,
     memory: str | float | None = None,
+    scheduler: Any = None,
+    skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Any:
     """Predict for the rows of a table, for rasters or clouds as a map, or for `zones` in them.
@@ -58,7 +60,7 @@ def predict(
     summary when `output` is given. Features are made by the model's own recipe.
     """
     options = dict(locals())
-    with Run(workers=workers, memory=memory, quiet=quiet) as run:
+    with Run.of(predict, locals()) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
         if not isinstance(model, Model):
             inputs.paths.append(Path(model))

@@ -53,6 +53,8 @@ def rasterize(
     overwrite: bool = False,
     workers: int | None = None,
     memory: str | float | None = None,
+    scheduler: Any = None,
+    skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Any:
     """Make a band for each of `layers`, in cells of `cell` metres or on the grid of the raster `like`.
@@ -65,7 +67,7 @@ def rasterize(
         raise LandechoError("Give --cell for the cell size, or --like for another raster's grid.")
     plane = plane and one_of(plane, ["xy", "xz", "yz", "fit"], "--plane")
     recipe = Recipe.for_points(returns, ground_classes, drop_overlap, denoise).with_channels(channels)
-    with Run(workers=workers, memory=memory, quiet=quiet) as run:
+    with Run.of(rasterize, locals()) as run:
         inputs = Inputs(run, crs, force_crs)
         template = None if like is None else read_grid(like)
         inputs.paths += [] if like is None or isinstance(like, Raster) else [Path(like)]

@@ -30,6 +30,8 @@ def recode(
     overwrite: bool = False,
     workers: int | None = None,
     memory: str | float | None = None,
+    scheduler: Any = None,
+    skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Any:
     """Rename, merge or drop classes by a `table` with the columns `from` and `to`, or by a dict from old to new.
@@ -38,7 +40,7 @@ def recode(
     """
     if isinstance(table, Mapping) and all(np.ndim(new) == 0 for new in table.values()):
         table = {"from": [str(old) for old in table], "to": ["" if new is None else str(new) for new in table.values()]}
-    with Run(workers=workers, memory=memory, quiet=quiet) as run:
+    with Run.of(recode, locals()) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
         class_map, rows = ClassMap.of(stack := inputs.stack(map, None, nodata)), inputs.table(table)
         draft = stage_file(inputs, output, overwrite, raster=True)

@@ -36,6 +36,8 @@ def sample(
     overwrite: bool = False,
     workers: int | None = None,
     memory: str | float | None = None,
+    scheduler: Any = None,
+    skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Any:
     """Draw `n` check points at pixel centres of a class map.
@@ -45,7 +47,7 @@ def sample(
     """
     if not 1 <= n <= _MOST_POINTS or (minimum or 0) < 0:
         raise LandechoError(f"-n must be from 1 to {_MOST_POINTS:,}, and --minimum 0 or more.")
-    with Run(workers=workers, memory=memory, quiet=quiet) as run:
+    with Run.of(sample, locals()) as run:
         inputs = Inputs(run, crs, force_crs)
         the_map = ClassMap.of(inputs.stack(rasters, None, nodata))
         design = one_of(design or "proportional", ["proportional", "equal", "random"], "--design")

@@ -34,6 +34,8 @@ def segment(
     overwrite: bool = False,
     workers: int | None = None,
     memory: str | float | None = None,
+    scheduler: Any = None,
+    skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Any:
     """Merge pixels into segments, which are larger at a larger `scale`. The default scale suits the image's noise.
@@ -41,7 +43,7 @@ def segment(
     `shape` weighs form against the standardised bands, and `compactness` round forms against smooth ones. Returns an
     `Image` of ids, or the summary when `output` is given: a .tif for ids, or a .gpkg for polygons with measures.
     """
-    with Run(workers=workers, memory=memory, quiet=quiet) as run:
+    with Run.of(segment, locals()) as run:
         inputs = Inputs(run, crs, force_crs)
         stack = inputs.stack(rasters, bands, nodata)
         suffixes = (*RASTER_SUFFIXES, *POLYGON_SUFFIXES)

@@ -27,6 +27,8 @@ def sieve(
     overwrite: bool = False,
     workers: int | None = None,
     memory: str | float | None = None,
+    scheduler: Any = None,
+    skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Any:
     """Give each patch of fewer than `size` pixels the class of its largest neighbour, unless its class is in `keep`.
@@ -37,7 +39,7 @@ def sieve(
     size = whole_within(size, 1, LARGEST_SIEVE, "--size")
     if connectivity not in (4, 8):
         raise LandechoError(f"--connectivity must be 4 or 8, not {connectivity}.")
-    with Run(workers=workers, memory=memory, quiet=quiet) as run:
+    with Run.of(sieve, locals()) as run:
         inputs = Inputs(run, crs, force_crs)
         class_map = ClassMap.of(stack := inputs.stack(map, None, nodata))
         draft = stage_file(inputs, output, overwrite, raster=True)

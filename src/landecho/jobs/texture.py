@@ -37,6 +37,8 @@ def texture(
     overwrite: bool = False,
     workers: int | None = None,
     memory: str | float | None = None,
+    scheduler: Any = None,
+    skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Any:
     """Measure the grey-level co-occurrence matrix in a moving window, with a band for each of `measures`.
@@ -44,7 +46,7 @@ def texture(
     Values in `range`, by default the 1st to 99th percentile, are cut into `levels`. Measures are averaged over the
     `angles`. `band` chooses among several bands. Returns an `Image`, or the summary when `output` is given.
     """
-    with Run(workers=workers, memory=memory, quiet=quiet) as run:
+    with Run.of(texture, locals()) as run:
         inputs = Inputs(run, crs, force_crs)
         stack = inputs.stack(rasters, bands, nodata)
         wanted = [stack.band_named(name, "--band") for name in names_in(band)]

@@ -28,6 +28,8 @@ def thin(
     overwrite: bool = False,
     workers: int | None = None,
     memory: str | float | None = None,
+    scheduler: Any = None,
+    skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Any:
     """Keep points that are at least `spacing` metres apart, in space or, with `dimensions=2`, seen from above.
@@ -41,7 +43,7 @@ def thin(
     if dimensions not in (2, 3):
         raise LandechoError(f"--dimensions must be 2 or 3, not {dimensions}.")
     recipe = Recipe(denoise=denoise).with_channels(channels)
-    with Run(workers=workers, memory=memory, quiet=quiet) as run:
+    with Run.of(thin, locals()) as run:
         inputs = Inputs(run, crs, force_crs)
         source = inputs.source(inputs.survey(clouds), recipe, {}, None, normalized=True)
         done = rewrite(

@@ -78,6 +78,8 @@ def train(
     overwrite: bool = False,
     workers: int | None = None,
     memory: str | float | None = None,
+    scheduler: Any = None,
+    skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Model:
     """Fit the classes in `label`, or each quantity in `target`, and score the result on held-out samples.
@@ -92,7 +94,7 @@ def train(
     other = "--target" if of_classes else "--label"
     if misplaced := [name for name, usual in _ONLY_FOR[other].items() if options[name] != usual]:
         raise LandechoError(f"--{misplaced[0].replace('_', '-')} goes with {other}. Leave it out.")
-    with Run(workers=workers, memory=memory, quiet=quiet) as run:
+    with Run.of(train, locals()) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
         fit = (_of_classes if of_classes else _of_quantities)(options, inputs)
         file = None if output is None else Output.file(output, [MODEL_SUFFIX], overwrite=overwrite, inputs=inputs.paths)

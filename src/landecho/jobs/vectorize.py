@@ -33,6 +33,8 @@ def vectorize(
     overwrite: bool = False,
     workers: int | None = None,
     memory: str | float | None = None,
+    scheduler: Any = None,
+    skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Any:
     """Draw a polygon around each patch of one class, or around each segment, with no gaps or overlaps.
@@ -41,7 +43,7 @@ def vectorize(
     GeoDataFrame, or the summary when `output` is given.
     """
     number_within(simplify, 0, np.inf, "--simplify")
-    with Run(workers=workers, memory=memory, quiet=quiet) as run:
+    with Run.of(vectorize, locals()) as run:
         inputs = Inputs(run, crs, force_crs)
         class_map = ClassMap.of(stack := inputs.stack(map, None, nodata))
         draft = (
