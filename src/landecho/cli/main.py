@@ -53,7 +53,8 @@ def _parser() -> tuple[_Parser, dict[str, _Parser]]:
             option = OPTIONS[name] | OWN_OPTIONS.get((job, name), {})
             child.add_argument(*_spellings(name), required=name in command.required, **option)
         for name in set(EVERYWHERE) - set(command.optional):
-            child.add_argument(*_spellings(name), **OPTIONS[name] | {"help": argparse.SUPPRESS, "dest": "unused"})
+            option = OPTIONS[name] | {"help": argparse.SUPPRESS, "dest": "unused"}
+            child.add_argument(*_spellings(name), **option)
     return parser, commands.choices
 
 
