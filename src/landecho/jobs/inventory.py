@@ -85,6 +85,8 @@ def inventory(
     overwrite: bool = False,
     workers: int | None = None,
     memory: str | float | None = None,
+    scheduler: Any = None,
+    skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Inventory:
     """Model each `target` on the `plots`, map it, and average the map into `stands`.
@@ -95,7 +97,7 @@ def inventory(
     options = dict(locals())
     fitting, reading = Fitting.from_options(options), filled(CloudOptions, options)
     recipe, borders = reading.recipe("forest,variation"), one_of(borders, BORDERS, "--borders")
-    with Run(workers=workers, memory=memory, quiet=quiet) as run:
+    with Run.of(inventory, options) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
         plot_table = inputs.table(plots)
         test_table, stand_table = (None if each is None else inputs.table(each) for each in (test_plots, stands))
