@@ -60,7 +60,12 @@ CLASS_OPTIONS: dict[str, Option] = {
     "areas": _option(str, "FILE", "A table of class and mapped area in hectares."),
     "probability_sample": _flag("The points or plots were drawn at random, so estimate for the whole area."),
     "n": _option(int, "N", "How many."),
-    "design": _option(str, "NAME", "proportional to class area (default), equal for all classes, or random."),
+    "design": _option(
+        str,
+        "NAME",
+        "For a class map: proportional to class area (default), equal or random. "
+        "For plots: spread over the metrics (default), stratified by height, or systematic.",
+    ),
     "minimum": _option(int, "N", "The fewest points in a class. Default: 2."),
     "probabilities": _flag("Add the probability of each class to a table, or map them instead of the classes."),
 }
@@ -98,8 +103,21 @@ CLASS_COMMANDS = {
     "sample": Command(
         ("rasters",),
         ("n", "output"),
-        ("design", "minimum", "seed", "nodata", *CRS, *RUNNING),
-        "Random check points for a class map.",
+        (
+            "design",
+            "minimum",
+            "stands",
+            "border",
+            "clustered",
+            "subplots",
+            "band",
+            "use",
+            "seed",
+            "nodata",
+            *CRS,
+            *RUNNING,
+        ),
+        "Random check points for a class map, or field plots for a metric raster.",
         "cover.tif -n 500 --minimum 50 -o check.gpkg",
     ),
     "train": Command(

@@ -29,12 +29,18 @@ FOREST_OPTIONS: dict[str, Option] = {
     "height_column": _option(str, "COLUMN", "The target that is dominant height. Default: Hd."),
     "stems_column": _option(str, "COLUMN", "The target that is total stems. Default: Nt."),
     "site_column": _option(str, "COLUMN", "The site index of plots and stands. Default: site_index, if there is one."),
+    "border": _option(float, "METRES", "How far inside the --stands a plot's cell must lie. Default: 10."),
+    "clustered": _flag("Put the plots in clusters of 2 x 2 cells."),
+    "subplots": _option(str, "NAME", "cardinal, to the N, E, S and W; or diagonal, the default with --clustered."),
     "blank": _flag("Write an empty sheet, with rows for the --plots if they are given."),
     "quadrant_area": _option(float, "M2", "Default: 10."),
     "missing": _option(str, "NAME", "Quadrants without a row were empty, or skipped. Default: they are an error."),
 }
 
 FOREST_OWN_OPTIONS: dict[tuple[str, str], Option] = {
+    ("sample", "stands"): {"help": "Stand polygons. Plots are put well inside them."},
+    ("sample", "band"): {"action": "store", "help": "The height to stratify plots by. Default: Hd, h90 or the like."},
+    ("sample", "use"): {"help": "The bands to spread plots over. Default: hmean, h90, hcv, d0 and d5, or else all."},
     ("tally", "plots"): {"help": "The plots' positions and other columns, to join by the plots' names."},
 }
 

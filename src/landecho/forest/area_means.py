@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from landecho.errors import LandechoError, counted
+from landecho.errors import LandechoError, counted, listing
+from landecho.forest.plot_designs import REPRESENTED
+from landecho.formats.table import Table
 from landecho.learn.plots import FEWEST_PLOTS
 from landecho.learn.quantities import Training
 from landecho.learn.targets import predict
@@ -13,8 +15,9 @@ from landecho.learn.targets import predict
 def assisted_mean(
     training: Training, name: str, inside: np.ndarray, synthetic: float, synthetic_variance: float = 0
 ) -> dict[str, Any]:
-    """The regression estimator (Särndal, Swensson and Wretman 1992), for plots of equal probability.
+    """The regression estimator (Särndal, Swensson and Wretman 1992).
 
+    Plots count by their `represents_ha`, if the table has it, as that from `sample` does.
     `inside` are the rows of the plots in the area, and `synthetic` is the mean prediction over it.
     """
     from scipy.special import stdtrit
@@ -29,6 +32,7 @@ def assisted_mean(
         )
     observed, held_out = plots.observed[name][rows], training.held_out[name][rows]
     weights = np.maximum(np.nan_to_num(plots.observed[weight][rows]), 1e-12) if weight else np.ones(len(rows))
+    weights = weights * represented(plots.table, plots.table.find(REPRESENTED), rows)
     weights, count = weights / weights.sum(), clusters.max() + 1
 
     def variance(values: np.ndarray) -> float:
@@ -50,6 +54,14 @@ def assisted_mean(
         "plots_mean": float(weights @ observed),
         "plots_se": variance(observed) ** 0.5,
     }
+
+
+def represented(table: Table, column: str | None, rows: np.ndarray) -> np.ndarray:
+    """How much area each of these rows stands for."""
+    areas = table.numbers(column)[rows] if column else np.ones(len(rows))
+    if len(wrong := rows[~(areas > 0)]):
+        raise LandechoError(f"{table.name}, row {listing(table.lines[wrong])}: {column} must be above 0. Correct it.")
+    return areas
 
 
 def two_phase_means(training: Training, weights: np.ndarray) -> dict[str, Any]:

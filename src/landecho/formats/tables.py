@@ -89,12 +89,12 @@ def _from_frame(frame: pd.DataFrame, path: Path | None) -> Table:
     return table
 
 
-def write_table(frame: pd.DataFrame, path: Path) -> None:
+def write_table(frame: pd.DataFrame, path: Path, layer: str | None = None) -> None:
     suffix, geometry = path.suffix.lower(), getattr(frame, "active_geometry_name", None)
     if suffix == ".parquet":
         frame.to_parquet(path, index=False)
     elif suffix in VECTOR_SUFFIXES:
-        _write_vector(frame, path)
+        _write_vector(frame, path, layer)
     elif geometry is None:
         _write_plain(frame, path)
     else:
@@ -128,7 +128,7 @@ def _as_text(cell: Any) -> Any:
     return f"'{cell}" if is_formula else cell
 
 
-def _write_vector(frame: pd.DataFrame, path: Path) -> None:
+def _write_vector(frame: pd.DataFrame, path: Path, layer: str | None) -> None:
     import pyogrio
 
     # Column names ignore letter case here, and ours come last and keep theirs.
@@ -142,4 +142,4 @@ def _write_vector(frame: pd.DataFrame, path: Path) -> None:
     else:
         options = {}
     with warnings.catch_warnings(action="ignore"):
-        pyogrio.write_dataframe(frame, path, **options)
+        pyogrio.write_dataframe(frame, path, layer=layer, **options)

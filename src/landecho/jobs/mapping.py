@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -57,7 +58,7 @@ def map_cells(source: Source, model: QuantityModel, stands: PlacedZones | None, 
         shared = Overlaps(*(each[np.lexsort([-shared.areas, shared.cells])] for each in shared))
         areas = BoxIndex(grid.runs(np.unique(shared.cells)))
     patches = for_model(source, model).cells(grid, only=model.measured, areas=areas)
-    found = list(source.run.map(lambda cells: _predicted(model, cells, shared, attributes), _batches(patches)))
+    found = list(source.run.map(partial(_predicted, model, shared, attributes), _batches(patches)))
     features, predictions = (Rows.join([each[part] for each in found]) for part in (0, 1))
     if len(ids := features.ids) == 0:
         raise LandechoError(
@@ -105,7 +106,7 @@ def _batches(patches: Iterable[Rows]) -> Iterator[Rows]:
     yield Rows.join(waiting)
 
 
-def _predicted(model: QuantityModel, cells: Rows, shared: Overlaps | None, attributes: Columns) -> tuple[Rows, Rows]:
+def _predicted(model: QuantityModel, shared: Overlaps | None, attributes: Columns, cells: Rows) -> tuple[Rows, Rows]:
     """The features that stand estimates need, and the predictions. With `shared`, ids are positions in it."""
     rows = cells.where(describable({name: cells.column(name) for name in model.measured}, len(cells.ids)))
     if shared is not None:
@@ -129,8 +130,8 @@ def _note_doubts(source: Source, model: QuantityModel, mapped: Mapped, stands: P
             note(f"{name} is taken to describe trees, so bare cells do not count in a stand's mean of it.")
         elif has_bare and not (target.saw_bare or target.rules.per_hectare or target.rules.of_trees):
             note(f"No plot is bare, so bare cells got at most the least {name} of any plot. See --per-hectare.")
-    if stands and len(partial := np.flatnonzero((mapped.stands[COVERED] < WHOLE) & stands.has_geometry)):
+    if stands and len(cut := np.flatnonzero((mapped.stands[COVERED] < WHOLE) & stands.has_geometry)):
         note(
-            f"The scan misses part of {counted(len(partial), 'stand')}: {listing(stands.table.labels(partial))}. "
+            f"The scan misses part of {counted(len(cut), 'stand')}: {listing(stands.table.labels(cut))}. "
             f"Their values hold for the share in `{COVERED}`."
         )

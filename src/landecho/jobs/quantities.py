@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from landecho.errors import LandechoError, listing
+from landecho.errors import LandechoError
 from landecho.features.image_recipe import ImageRecipe
 from landecho.features.measure import COVERED
 from landecho.features.options import filled, one_of
@@ -63,12 +63,10 @@ def quantity_fitting(options: dict[str, Any], inputs: Inputs) -> Callable[[], Mo
 def _on_table(
     fitting: "Fitting", table: "Table", test: "Table | None", options: dict[str, Any], inputs: Inputs
 ) -> Model:
-    from landecho.forest.area_means import two_phase_means
+    from landecho.forest.area_means import represented, two_phase_means
 
     column = options["area_weights"] and table.column(options["area_weights"], "--area-weights")
-    weights = table.numbers(column) if column else np.ones(len(table))
-    if len(wrong := np.flatnonzero(~(weights > 0))):
-        raise LandechoError(f"{table.name}, row {listing(table.lines[wrong])}: {column} must be above 0. Correct it.")
+    weights = represented(table, column, np.arange(len(table)))
     training = fitting.on_table(table, test, column, inputs.run).training
     means = {"area_means": two_phase_means(training, weights)} if options["probability_sample"] else {}
     return replace(training.model, summary=training.model.summary | means)

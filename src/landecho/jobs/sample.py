@@ -1,4 +1,4 @@
-"""Where to go and look: check points for a class map."""
+"""Where to go and look: check points for a class map, or field plots for a metric raster."""
 
 from typing import Any
 
@@ -10,16 +10,25 @@ from landecho.engine.run import Run
 from landecho.errors import LandechoError
 from landecho.features.check_points import allocation, draw_points
 from landecho.features.map_tallies import map_cover
-from landecho.features.options import checked_seed, one_of
+from landecho.features.options import Names, checked_seed, one_of
+from landecho.features.raster_sample import sample_raster
+from landecho.forest.plot_designs import DESIGNS
 from landecho.formats.class_maps import ClassMap
 from landecho.formats.labels import MOST_CLASSES
 from landecho.formats.paths import PathLike
+from landecho.formats.stack import Stack
 from landecho.formats.table import Table
 from landecho.jobs.assess import STRATUM
 from landecho.jobs.inputs import Inputs
 from landecho.jobs.results import deliver_table, stage_file
 
 _MOST_POINTS = 1_000_000
+_FOR_PLOTS = ("stands", "border", "clustered", "subplots")
+_OPTIONS = dict.fromkeys(("proportional", "equal", "random"), ("minimum",)) | {
+    "spread": (*_FOR_PLOTS, "use"),
+    "stratified": (*_FOR_PLOTS, "band"),
+    "systematic": _FOR_PLOTS,
+}
 
 
 def sample(
@@ -28,6 +37,12 @@ def sample(
     n: int,
     design: str | None = None,
     minimum: int | None = None,
+    stands: Any = None,
+    border: float | None = None,
+    clustered: bool = False,
+    subplots: str | None = None,
+    band: str | None = None,
+    use: Names | None = None,
     seed: int = 0,
     nodata: float | None = None,
     crs: Any = None,
@@ -40,20 +55,36 @@ def sample(
     skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Any:
-    """Draw `n` check points at pixel centres of a class map.
+    """Draw `n` check points at pixel centres of a class map, or `n` field plots at cell centres of a metric raster.
 
-    The `design` is `proportional` to class area with a `minimum` for each class, `equal` for all classes, or `random`
-    without regard to them. Returns a GeoDataFrame, or the summary when `output` is given.
+    For a class map, the `design` is `proportional` to class area with a `minimum` for each class, `equal` for all
+    classes, or `random` without regard to them. For plots it is `spread` over the metrics, `stratified` by height, or
+    `systematic`. Returns a GeoDataFrame, or the summary when `output` is given.
     """
+    options = dict(locals())
     if not 1 <= n <= _MOST_POINTS or (minimum or 0) < 0:
         raise LandechoError(f"-n must be from 1 to {_MOST_POINTS:,}, and --minimum 0 or more.")
-    with Run.of(sample, locals()) as run:
+    with Run.of(sample, options) as run:
         inputs = Inputs(run, crs, force_crs)
-        the_map = ClassMap.of(inputs.stack(rasters, None, nodata))
-        design = one_of(design or "proportional", ["proportional", "equal", "random"], "--design")
+        stack = inputs.stack(rasters, None, nodata)
+        design = one_of(design or ("proportional" if _holds_classes(stack, run) else "spread"), _OPTIONS, "--design")
+        given = (name for names in _OPTIONS.values() for name in names if options[name] not in (None, False))
+        if misplaced := [name for name in given if name not in _OPTIONS[design]]:
+            raise LandechoError(f"--{misplaced[0]} does not go with --design {design}. Leave it out, or change that.")
+        if design in DESIGNS:
+            from landecho.jobs.field_plots import field_plots
+
+            return field_plots(stack, design, options, inputs)
+        the_map = ClassMap.of(stack)
         draft = stage_file(inputs, output, overwrite, raster=False)
         points, facts = _check_points(the_map, n, design, minimum, checked_seed(seed), run)
         return deliver_table(points, {}, draft, run, facts)
+
+
+def _holds_classes(stack: Stack, run: Run) -> bool:
+    if len(stack.names) > 1:
+        return False
+    return stack.dtype.kind != "f" or not (sample_raster(stack, run, 10_000).values % 1).any()
 
 
 def _check_points(

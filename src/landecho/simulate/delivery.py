@@ -12,17 +12,23 @@ from pyproj import CRS
 
 from landecho.formats.tables import write_table
 from landecho.simulate.field import draw_samples, measure_plots, stand_truth
+from landecho.simulate.field_sheets import clustered_plots, fill_sheet, young_stand_truth
 from landecho.simulate.flight import THREE_BEAMS, Flight, fly
 from landecho.simulate.forest import grow_forest
 from landecho.simulate.landscape import lay_out
+from landecho.simulate.young_forest import grow_young_forest
 
 CRS_CODE = 25832
 ORIGIN = np.array([600_000.0, 6_700_000.0])
 CHANNELS = "user_data:swir=1,nir=2,green=3"
-_SIZE, _OPEN_WIDTH, _TILE = 400, 200, 200  # metres
+_SIZE, _OPEN_WIDTH, _TILE, _YOUNG_SIZE = 400, 200, 200, 450  # metres
 SURVEY_FILES = (
     *("plots.csv", "stands.gpkg", "samples.gpkg", "true-stands.csv", "true-trees.csv", "true-cover.gpkg"),
     *(f"tiles/tile_{column}_{row}.laz" for column, row in np.ndindex((_SIZE + _OPEN_WIDTH) // _TILE, _SIZE // _TILE)),
+)
+YOUNG_SURVEY_FILES = (
+    *("positions.csv", "field-sheet.csv", "stands.gpkg", "true-stands.csv"),
+    *(f"tiles/tile_{column}_{row}.laz" for column, row in np.ndindex(2, 2)),
 )
 
 
@@ -36,17 +42,34 @@ def write_survey(
     """
     forest = grow_forest(size, seed)
     land = lay_out(forest, open_width, seed)
-    points = fly(land, Flight(density=density, beams=THREE_BEAMS), seed)
-    (folder / "tiles").mkdir(parents=True)
-    for (column, row), tile in points.groupby([points["x"] // _TILE, points["y"] // _TILE]):
-        _as_las(tile).write(folder / "tiles" / f"tile_{column:.0f}_{row:.0f}.laz")
+    _write_tiles(fly(land, Flight(density=density, beams=THREE_BEAMS), seed), folder, _TILE)
     for name, table in {"stands": forest.stands, "samples": draw_samples(land), "true-cover": land.patches}.items():
-        outlines = shapely.transform(table["geometry"].to_numpy(), lambda corners: corners + ORIGIN)
-        write_table(geopandas.GeoDataFrame(table.assign(geometry=outlines), crs=CRS_CODE), folder / f"{name}.gpkg")
+        write_polygons(table, folder / f"{name}.gpkg")
     write_table(_on_map(measure_plots(forest, seed=seed)), folder / "plots.csv")
     write_table(stand_truth(forest).round(2), folder / "true-stands.csv")
     trees = forest.trees[["stand_id", "x", "y", "species", "height", "diameter", "volume", "crown_radius"]]
     write_table(_on_map(trees).round(3), folder / "true-trees.csv")
+
+
+def write_young_survey(folder: Path, *, size: float = _YOUNG_SIZE, density: float = 2.0, seed: int = 0) -> None:
+    """Write `tiles/`, `stands.gpkg`, the plots' `positions.csv`, their `field-sheet.csv`, and `true-stands.csv`."""
+    plots = clustered_plots(forest := grow_young_forest(size, seed))
+    _write_tiles(fly(forest, Flight(density=density), seed), folder, size / 2)
+    write_polygons(forest.stands, folder / "stands.gpkg")
+    write_table(_on_map(plots), folder / "positions.csv")
+    write_table(fill_sheet(forest, plots, seed), folder / "field-sheet.csv")
+    write_table(young_stand_truth(forest).round(2), folder / "true-stands.csv")
+
+
+def write_polygons(table: pd.DataFrame, path: Path) -> None:
+    outlines = shapely.transform(table["geometry"].to_numpy(), lambda corners: corners + ORIGIN)
+    write_table(geopandas.GeoDataFrame(table.assign(geometry=outlines), crs=CRS_CODE), path)
+
+
+def _write_tiles(points: pd.DataFrame, folder: Path, side: float) -> None:
+    (folder / "tiles").mkdir(parents=True)
+    for (column, row), tile in points.groupby([points["x"] // side, points["y"] // side]):
+        _as_las(tile).write(folder / "tiles" / f"tile_{column:.0f}_{row:.0f}.laz")
 
 
 def _on_map(table: pd.DataFrame) -> pd.DataFrame:

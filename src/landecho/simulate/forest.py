@@ -1,7 +1,7 @@
 """A made-up forest: rolling terrain, and stands of three species at many ages."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -41,13 +41,21 @@ class Forest:
 
 def grow_forest(size: float = 400, seed: int = 0) -> Forest:
     """A square of `size` metres, with stands of about 0.8 ha."""
-    random = np.random.default_rng([seed, 1])
+    land = bare_land(size, random := np.random.default_rng([seed, 1]))
+    trees = pd.concat([_trees(stand, random) for stand in land.stands.itertuples()], ignore_index=True)
+    return replace(land, trees=trees)
+
+
+def bare_land(size: float, random: np.random.Generator) -> Forest:
     lengths, bearings = np.array([600, 310, 140, 60, 17]), random.uniform(0, np.pi, 5)
     vectors = 2 * np.pi / lengths * np.array([np.cos(bearings), np.sin(bearings)])
     waves = np.column_stack([[14, 6, 2, 0.5, 0.1], *vectors, random.uniform(0, 2 * np.pi, 5)])
-    stands = _stands(size, random)
-    trees = pd.concat([_trees(stand, random) for stand in stands.itertuples()], ignore_index=True)
-    return Forest(size, waves, stands, trees)
+    return Forest(size, waves, _stands(size, random), pd.DataFrame())
+
+
+def top_height(site_index: Any, age: Any) -> Any:
+    """Site index is the top height at 40 years."""
+    return site_index * ((1 - np.exp(-0.028 * age)) / (1 - np.exp(-0.028 * 40))) ** 1.5
 
 
 def tessellation(box: shapely.Polygon, width: float, random: np.random.Generator) -> np.ndarray:
@@ -74,9 +82,9 @@ def _stands(size: float, random: np.random.Generator) -> pd.DataFrame:
 
 
 def _trees(stand: NamedTuple, random: np.random.Generator) -> pd.DataFrame:
-    """Site index is the top height at 40 years. Stands thin out as they grow, and vary from patch to patch."""
+    """Stands thin out as they grow, and vary from patch to patch."""
     stand_id, age, site_index, main_species, outline = stand[1:]
-    top = site_index * ((1 - np.exp(-0.028 * age)) / (1 - np.exp(-0.028 * 40))) ** 1.5
+    top = top_height(site_index, age)
     stems = min(2600, 26_000 / top**1.15) * random.uniform(0.7, 1.15)
     spacing, (west, south, east, north) = 100 / np.sqrt(stems), outline.bounds
     x, y = (axis.ravel() for axis in np.meshgrid(np.arange(west, east, spacing), np.arange(south, north, spacing)))
@@ -87,18 +95,18 @@ def _trees(stand: NamedTuple, random: np.random.Generator) -> pd.DataFrame:
     count = int(alive.sum())
     height = np.maximum(top * (1 + 0.12 * vigour[alive]) * (1.02 - random.beta(1.5, 7, count)), 0.5)
     species = np.where(random.random(count) < 0.75, main_species, random.choice(list(SPECIES), count))
-    traits = pd.DataFrame(SPECIES.values(), index=list(SPECIES)).loc[species].reset_index(drop=True)
+    trees = {"stand_id": stand_id, "x": x[alive], "y": y[alive], "species": species, "height": height}
+    return with_crowns(pd.DataFrame(trees), random)
+
+
+def with_crowns(trees: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
+    """One stand's trees, with the stems and crowns that suit their species and heights."""
+    height, count = trees["height"].to_numpy(), len(trees)
+    traits = pd.DataFrame(SPECIES.values(), index=list(SPECIES)).loc[trees["species"]].reset_index(drop=True)
     diameter = 0.95 * height**1.08 * random.lognormal(0, 0.12, count) * random.lognormal(0, 0.04)
-    return pd.DataFrame(
-        {
-            "stand_id": stand_id,
-            "x": x[alive],
-            "y": y[alive],
-            "species": species,
-            "height": height,
-            "diameter": diameter,
-            "volume": traits["form"] * np.pi * (diameter / 200) ** 2 * height,
-            "crown_radius": (0.35 + traits["crown_width"] * height) * random.lognormal(0, 0.1, count),
-            "crown_length": traits["crown_length"] * height,
-        }
+    return trees.assign(
+        diameter=diameter,
+        volume=traits["form"] * np.pi * (diameter / 200) ** 2 * height,
+        crown_radius=(0.35 + traits["crown_width"] * height) * random.lognormal(0, 0.1, count),
+        crown_length=traits["crown_length"] * height,
     ).join(traits[["taper", "opacity"]])

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import geopandas
 import numpy as np
 import pandas as pd
 import shapely
 
 from landecho.formats.channels import ChannelMapping
 from landecho.formats.tables import write_table
-from landecho.simulate.delivery import CHANNELS, CRS_CODE, ORIGIN, _as_las, _on_map
+from landecho.simulate.delivery import CHANNELS, _as_las, _on_map, write_polygons
 from landecho.simulate.field import draw_samples
 from landecho.simulate.flight import THREE_BEAMS, Flight, fly, lines_over, trajectory
 from landecho.simulate.forest import grow_forest
@@ -53,8 +52,7 @@ def write_trial(
     write_table(pd.DataFrame(gains).round(4), folder / "true-gains.csv")
     samples = draw_samples(land)
     for name, table in {"samples": samples, "reference": _references(land, samples)}.items():
-        outlines = shapely.transform(table["geometry"].to_numpy(), lambda corners: corners + ORIGIN)
-        write_table(geopandas.GeoDataFrame(table.assign(geometry=outlines), crs=CRS_CODE), folder / f"{name}.gpkg")
+        write_polygons(table, folder / f"{name}.gpkg")
 
 
 def _references(land: Landscape, samples: pd.DataFrame) -> pd.DataFrame:
