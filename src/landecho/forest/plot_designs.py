@@ -44,7 +44,8 @@ def systematic(rows: np.ndarray, columns: np.ndarray, count: int, random: np.ran
 
 def stratified(heights: np.ndarray, count: int, random: np.random.Generator) -> Drawn:
     """Equally many in classes of equal width, so that rare heights are learnt as well as common ones."""
-    edges = np.linspace(*np.percentile(heights, [1, 99]), min(_HEIGHT_CLASSES, count) + 1)[1:-1]
+    low, high = np.percentile(heights, [1, 99])
+    edges = np.linspace(low, high, min(_HEIGHT_CLASSES, count) + 1)[1:-1]
     return _from_each(np.searchsorted(edges, heights), count, random)
 
 

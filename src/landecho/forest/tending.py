@@ -46,13 +46,20 @@ class _Tending:
 
     def rules(self, rows: np.ndarray) -> dict[str, tuple[TendingRule, Logistic]]:
         options, plots, regression = self.options, self.plots, self.targets.method.regression
-        site = (options.site_column,) if options.site_column else ()
+        site, rows = (options.site_column,) if options.site_column else (), self._not_outgrown(rows)
         models = {"direct": self._rule(plots, tuple(dict.fromkeys([*plots.candidates, *site])), regression, rows)}
         if options.height_column and options.stems_column:
             in_field = replace(plots, features=plots.features | plots.observed)
             names = (options.stems_column, options.height_column, *site)
             models["indirect"] = self._rule(in_field, names, Regression(criterion="none", transform="none"), rows)
         return models
+
+    def _not_outgrown(self, rows: np.ndarray) -> np.ndarray:
+        """The height rule decides for taller plots, which would hide that need grows with height below it."""
+        if not self.options.height_column:
+            return rows
+        low = rows[~(self.plots.observed[self.options.height_column][rows] > self.options.outgrown)]
+        return low if np.bincount(self.need[low].astype(int), minlength=2).min() >= _FEWEST_OF_EACH else rows
 
     def _rule(
         self, plots: Plots, names: tuple[str, ...], regression: Regression, rows: np.ndarray

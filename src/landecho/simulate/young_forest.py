@@ -31,7 +31,7 @@ def _trees(stand: Any, random: np.random.Generator) -> pd.DataFrame:
     kinds = {stand.species: (random.uniform(1300, 2600), 0.3, 1), "birch": (wild, 0.8, random.uniform(0.7, 1))}
     parts = []
     for species, (stems, patchiness, stature) in kinds.items():
-        x, y = random.uniform(*corners, (int(2 * stems * np.ptp(corners, axis=0).prod() / 10_000), 2)).T
+        x, y = random.uniform(corners[0], corners[1], (int(2 * stems * np.ptp(corners, axis=0).prod() / 10_000), 2)).T
         phases = random.uniform(0, 2 * np.pi, (2, 2))
         vigour, stocking = (np.sin(x / 11 + one) * np.sin(y / 14 + other) for one, other in phases)
         height = stature * top * (1 + 0.2 * vigour) * (1.05 - random.beta(2, 5, len(x)))
