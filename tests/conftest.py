@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from landecho.simulate.delivery import write_survey
+from landecho.simulate.delivery import write_survey, write_young_survey
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -29,4 +29,12 @@ def simulated(tmp_path_factory):
     """A simulated delivery. Tests must not change it."""
     folder = tmp_path_factory.mktemp("simulated")
     write_survey(folder, density=1.5, seed=5)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def young(tmp_path_factory):
+    """A simulated delivery from young stands, with its field sheet. Tests must not change it."""
+    folder = tmp_path_factory.mktemp("young")
+    write_young_survey(folder, size=360, density=1.2, seed=5)
     return folder

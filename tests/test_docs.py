@@ -19,14 +19,16 @@ PAGES = [
     "preparing.md",
     "python.md",
 ]
+IN_YOUNG_STANDS = ["young-forest.md"]
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_examples_run(page, simulated, tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", PAGES + IN_YOUNG_STANDS)
+def test_examples_run(page, request, tmp_path, monkeypatch):
     text = (Path(__file__).parent.parent / "docs" / page).read_text("utf-8")
     examples = re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL)
     assert examples
-    monkeypatch.chdir(shutil.copytree(simulated, tmp_path / "survey"))
+    delivery = request.getfixturevalue("young" if page in IN_YOUNG_STANDS else "simulated")
+    monkeypatch.chdir(shutil.copytree(delivery, tmp_path / "survey"))
     for language, code in examples:
         if language == "python":
             exec(code, {})

@@ -95,9 +95,9 @@ def test_bad_input_gets_one_message_and_status_two(tile, line, message):
 def test_the_demo_prints_a_command_that_works(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     demo = json.loads(command("demo here --json").stdout)
-    again = command(demo["commands"][0].removeprefix("landecho") + " --overwrite --json")
+    again = command(demo["commands"][1].removeprefix("landecho") + " --overwrite --json")
     assert json.loads(again.stdout)["targets"] == demo["targets"]
-    assert demo["targets"]["height"]["r2"] > 0.9
+    assert demo["targets"]["Hd"]["r2"] > 0.85
 
 
 def test_commands_import_only_what_they_use(tile):

@@ -13,9 +13,11 @@ from landecho.formats.outputs import Output
 from landecho.formats.paths import PathLike
 from landecho.jobs.assess import assess
 from landecho.jobs.inventory import inventory
+from landecho.jobs.inventory_results import Inventory
 from landecho.jobs.landcover import landcover
 from landecho.jobs.results import Summary
-from landecho.simulate.delivery import CHANNELS, SURVEY_FILES, write_survey
+from landecho.jobs.tally import tally
+from landecho.simulate.delivery import CHANNELS, SURVEY_FILES, YOUNG_SURVEY_FILES, write_survey, write_young_survey
 from landecho.simulate.field import PLOT_RADIUS
 
 
@@ -30,33 +32,21 @@ def demo(
     skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Summary:
-    """Simulate `folder/survey`, run each whole job into a folder of its name, and compare with the truth."""
-    survey, results = Path(folder, "survey"), Path(folder, "inventory")
+    """Simulate two surveys in `folder`, run each whole job into a folder of its name, and compare with the truth."""
+    survey, young = Path(folder, "survey"), Path(folder, "young-survey")
     Output.folder(folder, (), overwrite=overwrite, inputs=())
     with Run.of(demo, locals()) as run:
         run.messages.say(f"Simulating a forest, a flight over it and field plots, into {survey}")
         write_survey(
             run.stage(Output.folder(survey, SURVEY_FILES, overwrite=overwrite, inputs=())), seed=checked_seed(seed)
         )
+        run.messages.say(f"Simulating young stands and a crew's field sheet, into {young}")
+        write_young_survey(
+            run.stage(Output.folder(young, YOUNG_SURVEY_FILES, overwrite=overwrite, inputs=())), seed=seed
+        )
 
-    options = {
-        "plots": survey / "plots.csv",
-        "radius": PLOT_RADIUS,
-        "target": "height,volume,stems",
-        "group": "stand_id",
-        "per_hectare": "volume,stems",
-        "stands": survey / "stands.gpkg",
-        "output": results,
-    }
     running = {"overwrite": overwrite, "workers": workers, "memory": memory, "scheduler": scheduler, "quiet": quiet}
-    commands = [_announced("inventory", survey, options, run)]
-    result = inventory(survey / "tiles", **options, **running)  # type: ignore[arg-type]
-
-    truth, lines = pd.read_csv(survey / "true-stands.csv"), []
-    assert result.stands is not None
-    for name in result.model.targets:
-        rmse = np.sqrt(np.mean((result.stands[name] - truth[name]) ** 2))
-        lines.append(f"Stand {name} against the simulated truth: RMSE {rmse:.3g} ({rmse / truth[name].mean():.1%})")
+    result, commands, lines = _young_inventory(young, Path(folder, "inventory"), running, run)
     options = {
         "channels": CHANNELS,
         "samples": survey / "samples.gpkg",
@@ -75,7 +65,38 @@ def demo(
     return result.summary | {"commands": commands, "truth": lines, "landcover": cover}
 
 
-def _announced(job: str, survey: Path, options: dict[str, Any], run: Run) -> str:
+def _young_inventory(
+    survey: Path, output: Path, running: dict[str, Any], run: Run
+) -> tuple[Inventory, list[str], list[str]]:
+    """With the commands that do the same, and sentences on how near the truth it came."""
+    options: dict[str, Any] = {"plots": survey / "positions.csv", "output": survey / "plots.csv"}
+    commands = [_announced("tally", survey, options, run, "field-sheet.csv")]
+    tally(survey / "field-sheet.csv", **options, overwrite=running["overwrite"], quiet=running["quiet"])
+    options = {
+        "plots": survey / "plots.csv",
+        "radius": PLOT_RADIUS,
+        "target": "Hd,Ht,Nt,Nd",
+        "weight": "Hd=Nd,Ht=Nt",
+        "cap": "Nd=2000",
+        "tending": "tending",
+        "group": "cluster",
+        "folds": 5,
+        "stands": survey / "stands.gpkg",
+        "output": output,
+    }
+    commands.append(_announced("inventory", survey, options, run))
+    result = inventory(survey / "tiles", **options, **running)
+    stands, truth, lines = result.stands, pd.read_csv(survey / "true-stands.csv"), []
+    assert stands is not None
+    for name in result.model.targets:
+        rmse = np.sqrt(np.mean((stands[name] - truth[name]) ** 2))
+        lines.append(f"Stand {name} against the simulated truth: RMSE {rmse:.4g} ({rmse / truth[name].mean():.1%})")
+    right = (stands["advice"] == truth["tending"].map({"yes": "tend", "no": "leave"})).sum()
+    lines.append(f"Advice to tend or leave is right for {right} of {(stands['advice'] != 'visit').sum()} such stands.")
+    return result, commands, lines
+
+
+def _announced(job: str, survey: Path, options: dict[str, Any], run: Run, source: str = "tiles") -> str:
     words = [word for name, value in options.items() for word in (f"--{name.replace('_', '-')}", str(value))]
-    run.messages.say(f"$ {(command := shlex.join(['landecho', job, str(survey / 'tiles'), *words]))}")
+    run.messages.say(f"$ {(command := shlex.join(['landecho', job, str(survey / source), *words]))}")
     return command
