@@ -66,7 +66,7 @@ def stands(count: str) -> None:
             error, mean = table[name] - table[f"{name}_true"], table[f"{name}_true"].mean()
             rmse, within = np.sqrt((error**2).mean()), (error.abs() < 1.96 * table[f"{name}_se"]).mean()
             print(
-                f"{name}: {len(table)} stands, RMSE {rmse / mean:.1%}, bias {error.mean() / mean:+.1%}, {within:.1%} covered"
+                f"{name}: n {len(table)}, RMSE {rmse / mean:.1%}, bias {error.mean() / mean:+.1%}, cover {within:.1%}"
             )
 
 

@@ -23,7 +23,7 @@ def plots(count=200, seed=0):
 
 
 def train(frame, **options):
-    return landecho.train(frame, target="Hd,Nt", tending="need", method="regression", folds=2, **options)
+    return landecho.train(frame, target="Hd,Nt", tending="need", method="regression", folds=2, use="[abcm]*", **options)
 
 
 def test_both_models_recover_a_known_law():
@@ -85,7 +85,7 @@ def test_a_simulated_young_forest_from_sheet_to_advice(inventory, young):
     (result, folder), truth = inventory, pd.read_csv(young / "true-stands.csv")
     stands = geopandas.read_file(folder / "stands.gpkg")
     pd.testing.assert_frame_equal(
-        pd.read_excel(folder / "stands.xlsx"), stands.drop(columns="geometry"), check_dtype=False
+        pd.read_excel(folder / "stands.xlsx", engine="calamine"), stands.drop(columns="geometry"), check_dtype=False
     )
     advised = stands["advice"] != "visit"
     assert result.summary["tending"]["visits_saved"] == advised.mean() > 0.2

@@ -41,8 +41,8 @@ def test_values_worked_by_hand(sheet):
 
 
 def lazily_typed(sheet):
-    """Names only where they change, and nothing for 0."""
-    sheet = sheet.astype(object).replace(0, None)
+    """Names only where they change, and nothing for 0 but once on the bare plot."""
+    sheet = sheet.astype(object).replace(0, None).assign(crop_broadleaf=pd.Series({32: 0}))
     return sheet.assign(**{name: sheet[name].mask(sheet[name] == sheet[name].shift()) for name in ("plot", "subplot")})
 
 

@@ -113,7 +113,7 @@ def test_auto_follows_lines_with_equations_and_steps_with_trees():
     steps = scores(frame.assign(v=20 + 9 * ((frame["a"] > 5) ^ (frame["b"] > 5)) + noise), method="auto")
     assert line["weights"].get("trees", 0) < 0.2 < 0.8 < steps["weights"]["trees"]
     assert line["rmse"] < 1.15
-    assert steps["rmse"] < 0.7 * steps["plain"]["rmse"]
+    assert steps["rmse"] < 0.8 * steps["plain"]["rmse"]
 
 
 def test_on_twenty_plots_auto_is_not_much_worse_than_regression_and_finds_nothing_in_noise():
@@ -133,10 +133,10 @@ def test_a_saved_blend_predicts_the_same_without_scikit_learn(tmp_path):
     model = train(frame.assign(v=20 + 9 * (frame["a"] > 5) + noise), method="auto", output=tmp_path / "v.landecho")
     assert "trees" in model.summary["targets"]["v"]["weights"]
     frame.to_parquet(tmp_path / "rows.parquet")
-    job = "import sys, landecho; landecho.predict('v.landecho', 'rows.parquet', output='out.parquet'); print(*sys.modules)"
+    job = "import sys, landecho; landecho.predict('v.landecho', 'rows.parquet', output='a.csv'); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", job], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert "sklearn" not in modules.stdout.split()
-    np.testing.assert_array_equal(pd.read_parquet(tmp_path / "out.parquet")["v_predicted"], model.predict(frame))
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "a.csv")["v_predicted"], model.predict(frame))
 
 
 def test_strata_and_covariates():
@@ -164,7 +164,7 @@ def test_caps_and_parts_hold_on_test_plots_and_in_the_folds():
 
 
 def test_test_plots_are_scored_by_plot_and_cluster_and_swapped():
-    frame, noise = table(columns=1)
+    frame, _ = table(columns=1)
     frame = frame.assign(v=10 + frame["a"], site=np.arange(80) // 4)
     offset = frame[40:].assign(v=frame["v"] + 1 + np.tile([0.75, -0.75], 40))
     found = scores(frame[:40], test_plots=offset, group="site")

@@ -61,14 +61,14 @@ def sample(
     classes, or `random` without regard to them. For plots it is `spread` over the metrics, `stratified` by height, or
     `systematic`. Returns a GeoDataFrame, or the summary when `output` is given.
     """
-    options = dict(locals())
+    options = dict(locals()) | {"clustered": clustered or None}
     if not 1 <= n <= _MOST_POINTS or (minimum or 0) < 0:
         raise LandechoError(f"-n must be from 1 to {_MOST_POINTS:,}, and --minimum 0 or more.")
     with Run.of(sample, options) as run:
         inputs = Inputs(run, crs, force_crs)
         stack = inputs.stack(rasters, None, nodata)
         design = one_of(design or ("proportional" if _holds_classes(stack, run) else "spread"), _OPTIONS, "--design")
-        given = (name for names in _OPTIONS.values() for name in names if options[name] not in (None, False))
+        given = (name for names in _OPTIONS.values() for name in names if options[name] is not None)
         if misplaced := [name for name in given if name not in _OPTIONS[design]]:
             raise LandechoError(f"--{misplaced[0]} does not go with --design {design}. Leave it out, or change that.")
         if design in DESIGNS:

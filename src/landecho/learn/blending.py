@@ -1,4 +1,4 @@
-"""`auto`: averaged equations and trees, each weighted by the chance that it is the best of them on new places."""
+"""`auto`: equations and trees, each weighted by the chance that it is the best of them on new places."""
 
 from collections.abc import Callable
 
@@ -14,6 +14,7 @@ from landecho.model.estimate import Estimate, Member, predicted_by
 TREES = 400
 _ROUNDS, _INNER_ROUNDS, _INNER_TREES = 64, 24, 80
 _INNER_FOLDS, _DRAWS, _LEAST_WEIGHT = 5, 400, 0.05
+_HANDICAP = 1.25  # one chosen equation is the least steady member, so it must win clearly
 _MOST_CANDIDATES, _FEWEST_PLOTS = 100, 10
 
 
@@ -28,7 +29,8 @@ def blend(design: Design, regression: Regression, plain: Fit, seed: int) -> dict
         rest, held = design.part(fold_of != fold), np.flatnonzero(fold_of == fold)
         inner = _makers(rest, regression, regression.fits(rest)[0], _INNER_ROUNDS, _INNER_TREES, seed)
         left_out[:, held] = [predicted_by(make(), features, held) for make in inner.values()]
-    weights = chances_of_being_best((left_out - design.observed) ** 2, seed)
+    handicaps = np.array([[_HANDICAP if name == "equation" else 1] for name in makers])
+    weights = chances_of_being_best(handicaps * (left_out - design.observed) ** 2, seed)
     weights[weights < _LEAST_WEIGHT] = 0
     chosen = zip(makers.items(), (weights / weights.sum()).tolist(), strict=True)
     return {name: (make(), weight) for (name, make), weight in chosen if weight}
@@ -51,6 +53,7 @@ def _makers(
     design, size = _screened(design, plain), regression.max_predictors
     root = design.nearest("sqrt-both" if regression.transform == "auto" else regression.transform)
     makers: dict[str, Callable[[], Member]] = {
+        "equation": lambda: plain.equation,
         "averaged equations": lambda: averaged_equation(design, plain.transform, size, rounds, seed),
         "averaged wider equations": lambda: averaged_equation(design, root, size + 1, rounds, seed + 1),
         "trees": lambda: tree_mean(design, root, trees, seed),
