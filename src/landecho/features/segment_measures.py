@@ -49,7 +49,7 @@ def measure_segments(segments: Segments, stack: Stack, run: Run) -> SegmentMeasu
         boxes[part.ids, 2:] = np.maximum(boxes[part.ids, 2:], part.boxes[:, 2:])
         borders.append(part.borders)
     cells, perimeter = shapes[1:, [regions.CELLS, regions.PERIMETER]].T.astype(np.int64)
-    row, column, *squares = shapes[1:, regions.ROWS :].T / cells
+    row, column, *squares = shapes[1:, regions.ROWS :].T / np.maximum(cells, 1)  # a zone may have none
     moments = np.column_stack(squares) - np.column_stack([row * row, column * column, row * column])
     moments[:, :2] = np.maximum(moments[:, :2], 0)
     pairs = regions.summed_borders(np.concatenate(borders))

@@ -39,9 +39,14 @@ class MapFacts:
         return {
             "pixels": int(self._cover.pixels.sum()),
             "codes": {name: code for code, name in classes.items()},
-            "area": {name: hectares[code] if self._cover.has_scale else None for code, name in classes.items()},
-            "area_share": {name: hectares[code] / hectares.sum() for code, name in classes.items()},
+            "area": {name: _tidy(hectares[code]) if self._cover.has_scale else None for code, name in classes.items()},
+            "area_share": {name: _tidy(hectares[code] / hectares.sum()) for code, name in classes.items()},
         } | unlike_the_samples(self.model, self._outside, noun, self.run)
+
+
+def _tidy(value: float) -> float:
+    """Without the last digits of a sum, which depend on the windows."""
+    return float(f"{value:.10g}")
 
 
 def unlike_the_samples(model: ClassModel, outside: np.ndarray, noun: str, run: Run) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from landecho.formats.images import Layout
 from landecho.formats.stack import Stack
 from landecho.geo.windows import Window
 from landecho.jobs.pixel_scene import spread_over, valid_columns
-from landecho.model.class_model import CONFIDENCE, ClassModel
+from landecho.model.class_model import ClassModel
 from landecho.model.model import EXTRAPOLATED
 from landecho.model.quantity_model import QuantityModel
 
@@ -24,7 +24,7 @@ class FloatBands:
     @property
     def layout(self) -> Layout:
         if isinstance(self.model, ClassModel):
-            return Layout((CONFIDENCE, *self.model.probability_names))
+            return Layout(self.model.probability_names)
         return Layout((*self.model.targets, EXTRAPOLATED))
 
     def windows(self, run: Run) -> Iterator[tuple[Window, np.ndarray]]:
@@ -35,8 +35,7 @@ class FloatBands:
         values, valid = self.stack.read(window)
         columns = valid_columns(values, valid)
         if isinstance(self.model, ClassModel):
-            shares = self.model.classifier.probabilities(columns).round(3)
-            bands = [shares.max(axis=0), *shares]
+            bands = list(self.model.classifier.probabilities(columns).round(3))
         else:
             features = dict(zip(self.stack.names, columns, strict=True))
             bands = list(self.model.apply(features, np.ones(columns.shape[1], bool)).values())

@@ -44,7 +44,8 @@ class Scaling:
 
     def fits(self, features: int) -> bool:
         used = np.concatenate([self.chosen, self.flagged])
-        return self.chosen.shape == self.means.shape == self.spreads.shape and 0 <= used.min() <= used.max() < features
+        alike = self.chosen.shape == self.means.shape == self.spreads.shape
+        return alike and 0 <= used.min() <= used.max() < features and self.spreads.min() > 0
 
 
 class Decisions(NamedTuple):

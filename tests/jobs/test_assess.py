@@ -1,0 +1,137 @@
+import geopandas
+import numpy as np
+import pandas as pd
+import pytest
+from classes import box, notes
+from pictures import NORTH, WEST, write_tif
+
+import landecho
+from landecho.errors import LandechoError
+
+
+def matrix_file(folder, rows, names="abcd"):
+    counts = [[int(count) for count in row.split()] for row in rows.split("/")]
+    names = list(names[: len(counts)])
+    pd.DataFrame(counts, names, names).to_csv(folder / "matrix.csv")
+    return folder / "matrix.csv"
+
+
+@pytest.mark.parametrize(
+    ("rows", "overall", "kappa", "by_class"),
+    [
+        (
+            "10 5 0 0 / 0 10 5 5 / 0 5 45 5 / 0 0 0 10",
+            0.75,
+            0.615,
+            {
+                "producers_accuracy": [1, 0.5, 0.9, 0.5],
+                "users_accuracy": [0.6667, 0.5, 0.8182, 1],
+                "conditional_kappa": [0.6296, 0.375, 0.6364, 1],
+            },
+        ),
+        (
+            "2 0 0 0 / 0 2 0 1 / 0 3 13 0 / 0 1 0 0",
+            0.77,
+            0.565,
+            {
+                "producers_accuracy": [1, 0.3333, 1, 0],
+                "users_accuracy": [1, 0.6667, 0.8125, 0],
+                "conditional_kappa": [1, 0.5417, 0.5417, -0.0476],
+            },
+        ),
+        ("16 12 / 8 46", 0.76, 0.44, {}),
+        ("18 8 / 6 50", 0.83, 0.60, {}),
+    ],
+    ids=["Erener, bands", "Erener, texture", "Noordermeer, indirect", "Noordermeer, direct"],
+)
+def test_published_matrices(tmp_path, rows, overall, kappa, by_class):
+    summary = landecho.assess(matrix=matrix_file(tmp_path, rows))
+    assert round(summary["overall_accuracy"], 2) == overall
+    assert round(summary["kappa"], 3 if by_class else 2) == kappa
+    for name, values in by_class.items():
+        assert list(summary[name].values()) == pytest.approx(values, abs=5e-5)
+
+
+def test_olofssons_areas_and_intervals(tmp_path):
+    matrix = matrix_file(tmp_path, "66 0 5 4 / 0 55 8 12 / 1 0 153 11 / 2 1 9 313")
+    (tmp_path / "areas.csv").write_text("class,area\nd,580500\nA ,18000\nb,13500\nc,288000\n")
+    summary = landecho.assess(matrix=matrix, areas=tmp_path / "areas.csv", output=tmp_path / "out")
+    assert round(summary["overall_accuracy"], 3) == 0.947
+    assert round(summary["area_adjusted"]["overall_accuracy_ci95"], 3) == 0.018
+    assert list(summary["area"].values()) == pytest.approx([21158, 11686, 285770, 581386], abs=0.5)
+    assert list(summary["area_ci95"].values()) == pytest.approx([6158, 3756, 15510, 16282], abs=1)
+    assert "probability sample" in (tmp_path / "out/report.html").read_text()
+
+
+def test_a_matrix_as_typed_in_a_spreadsheet(tmp_path):
+    typed = "Error matrix;;;\n\nMap \\ Reference;Sjø;Åker;Total\nåker ;1;7;8\nSjø;9;3;12\nTotal;10;10;20\n"
+    (tmp_path / "typed.csv").write_bytes(typed.encode("cp1252"))
+    summary = landecho.assess(matrix=tmp_path / "typed.csv")
+    assert (summary["n"], summary["overall_accuracy"]) == (20, 0.8)
+    assert sorted(summary["users_accuracy"].values()) == [0.75, 0.875]
+
+
+@pytest.mark.parametrize(("areas", "named"), [({"a": 1}, "b"), ({"a": 1, "b": -2}, "b")])
+def test_bad_areas_are_named(tmp_path, areas, named):
+    with pytest.raises(LandechoError, match=rf"\b{named}\b"):
+        landecho.assess(matrix=matrix_file(tmp_path, "3 1 / 0 4"), areas=areas)
+
+
+def test_tables_are_joined_by_their_ids():
+    predicted = pd.DataFrame({"id": [1, 2, 3, 4], "cover_predicted": ["oak", "oak", "ash", "ash"]})
+    reference = pd.DataFrame({"id": [4, 3, 2, 1], "cover": ["Ash ", "oak", "oak", "oak"]})
+    summary = landecho.assess(predicted, reference=reference, label="cover")
+    assert summary["matrix"] == [[1, 1], [0, 2]]
+
+
+@pytest.fixture
+def maps(tmp_path):
+    """A map of 400 ha, and the truth, in which 40 of its 300 ha of class 2 are class 1."""
+    mapped = np.full((200, 200), 2, "u1")
+    mapped[:50] = 1
+    true = mapped.copy()
+    true[50:70] = 1
+    return write_tif(tmp_path / "map.tif", mapped, nodata=0), true
+
+
+def test_check_points_recover_the_true_areas(maps):
+    path, true = maps
+    points = landecho.sample(path, n=600, design="equal")
+    assert points["mapped"].value_counts().tolist() == [300, 300]
+    points["reference"] = true[((NORTH - points["y"]) // 10).astype(int), ((points["x"] - WEST) // 10).astype(int)]
+    summary = landecho.assess(path, reference=points, label="reference")
+    assert summary["mapped_area"] == pytest.approx({"1": 100, "2": 300})
+    assert abs(summary["area"]["1"] - 140) < summary["area_ci95"]["1"] < 15
+    low, high = summary["overall_accuracy_interval"]
+    assert low < 0.9 < high < summary["unweighted"]["overall_accuracy"] + 0.01
+
+
+def test_points_follow_the_areas_but_keep_the_minimum(maps):
+    def counts(**options):
+        return landecho.sample(maps[0], n=100, **options)["mapped"].value_counts().sort_index().tolist()
+
+    assert (counts(), counts(minimum=40)) == ([25, 75], [40, 60])
+    first, again, other = (landecho.sample(maps[0], n=500, seed=seed) for seed in (1, 1, 2))
+    assert first.equals(again) and not first.equals(other)
+    assert not first.duplicated(["x", "y"]).any()
+
+
+def test_a_label_raster_is_counted_pixel_by_pixel_and_gives_no_area_interval(maps, tmp_path):
+    summary = landecho.assess(maps[0], reference=write_tif(tmp_path / "true.tif", maps[1]))
+    assert summary["matrix"] == [[10_000, 0], [4000, 26_000]]
+    assert summary["area_ci95"] == {"1": None, "2": None}
+
+
+def test_a_class_in_the_map_and_not_in_the_reference(maps, tmp_path):
+    reference = geopandas.GeoDataFrame({"cover": [1]}, geometry=[box(45, 0, 10)], crs="EPSG:25832")
+    summary = landecho.assess(maps[0], reference=reference.to_crs(4326), label="cover", output=tmp_path / "out")
+    assert summary["matrix"] == [[50, 0], [50, 0]]
+    assert summary["producers_accuracy"] == {"1": 0.5, "2": None}
+
+
+def test_points_on_nodata_are_counted(tmp_path):
+    path = write_tif(tmp_path / "map.tif", np.array([[1, 2, 0]], "u1"), nodata=0)
+    points = pd.DataFrame({"x": WEST + np.array([5, 15, 25]), "y": NORTH - 5, "cover": [1, 2, 2]})
+    summary = landecho.assess(path, reference=points, label="cover")
+    assert summary["n"] == 2
+    assert "nodata" in notes(summary) or "no data" in notes(summary)
