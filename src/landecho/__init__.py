@@ -11,13 +11,16 @@ if TYPE_CHECKING:
     from landecho.formats.images import Image
     from landecho.formats.rasters import Raster
     from landecho.jobs.assess import assess
+    from landecho.jobs.calibrate import calibrate
     from landecho.jobs.cluster import cluster
     from landecho.jobs.compare import compare
     from landecho.jobs.demo import demo
     from landecho.jobs.denoise import denoise
+    from landecho.jobs.density import Density, density
     from landecho.jobs.ground import ground
     from landecho.jobs.info import info
-    from landecho.jobs.inventory import Inventory, inventory
+    from landecho.jobs.inventory import inventory
+    from landecho.jobs.inventory_results import Inventory
     from landecho.jobs.landcover import Landcover, landcover
     from landecho.jobs.majority import majority
     from landecho.jobs.metrics import metrics
@@ -29,6 +32,7 @@ if TYPE_CHECKING:
     from landecho.jobs.sample import sample
     from landecho.jobs.segment import segment
     from landecho.jobs.sieve import sieve
+    from landecho.jobs.tally import tally
     from landecho.jobs.texture import texture
     from landecho.jobs.thin import thin
     from landecho.jobs.train import train
@@ -38,6 +42,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Classifier",
+    "Density",
     "Image",
     "Inventory",
     "Landcover",
@@ -46,10 +51,12 @@ __all__ = [
     "Raster",
     "ZonePoints",
     "assess",
+    "calibrate",
     "cluster",
     "compare",
     "demo",
     "denoise",
+    "density",
     "ground",
     "info",
     "inventory",
@@ -64,6 +71,7 @@ __all__ = [
     "sample",
     "segment",
     "sieve",
+    "tally",
     "texture",
     "thin",
     "train",
@@ -73,8 +81,9 @@ __all__ = [
 # Names load on first use, so that each command imports only what it needs. The rest are jobs, named as their modules.
 _MODULES = {
     "Classifier": "learn.classes.estimator",
+    "Density": "jobs.density",
     "Image": "formats.images",
-    "Inventory": "jobs.inventory",
+    "Inventory": "jobs.inventory_results",
     "Landcover": "jobs.landcover",
     "LandechoError": "errors",
     "Model": "model.model",

@@ -73,7 +73,7 @@ OPTIONS: dict[str, Option] = {
     "method": _names(
         "NAME",
         "For classes: auto (default), random-forest, boosting, svm, knn, logistic, bayes, likelihood, mahalanobis, "
-        "distance or box. For quantities: regression, which auto is too.",
+        "distance or box. For quantities: auto (default), regression, mixed, ridge or random-forest.",
     ),
     "use": _names("PATTERNS", "Only these features are candidates, such as 'h*,d0'."),
     "skip": _names("PATTERNS", "These features are not candidates."),
@@ -85,11 +85,14 @@ OPTIONS: dict[str, Option] = {
     "normalized": _flag("Z is already the height above the ground."),
     "ground_classes": _names("CODES", "The classes that are ground. Default: 2,9, or the model's."),
     "drop_overlap": _flag("Leave out points flagged as overlap, and class 12."),
+    "calibrate": _flag("Correct intensity for range and flight line first, as the command calibrate does."),
     "crs": _option(str, "CRS", "For inputs that state none, such as EPSG:25832."),
     "force_crs": _option(str, "CRS", "For inputs that state a wrong one."),
     "encoding": _option(str, "NAME", "Of text tables that are not UTF-8, UTF-16 or Windows-1252."),
     "workers": _option(int, "N", "Default: all cores."),
     "memory": _option(str, "SIZE", "A budget such as 4GB, beyond which points wait on disk. Default: 400MB a worker."),
+    "scheduler": _option(str, "ADDRESS", "Do the work on this Dask cluster: tcp://host:8786, or a scheduler file."),
+    "skip_damaged": _flag("Go on without clouds or rasters that are damaged, and mark their holes."),
     "overwrite": _flag("Replace an earlier output."),
     "quiet": _flag("Print only errors."),
     "json": _flag("Print the summary as JSON."),
@@ -97,10 +100,16 @@ OPTIONS: dict[str, Option] = {
 
 ZONES = ("radius", "x", "y")
 METRICS = ("set", "floor", "ceiling", "returns", "drop_overlap", "denoise")
-FITTING = ("group", "per_hectare", "method", "use", "skip", "max_predictors", "criterion", "transform", "seed")
+QUANTITIES = (
+    *("max_predictors", "criterion", "transform", "search", "covariates", "strata", "test_plots"),
+    *("per_hectare", "cap", "parts", "weight", "probability_sample"),
+    *("tending", "tending_model", "threshold", "uncertain", "outgrown", "agreement", "visit_above"),
+    *("height_column", "stems_column", "site_column"),
+)
+FITTING = ("group", "method", "use", "skip", "folds", "seed", *QUANTITIES, "borders")
 HEIGHTS = ("dtm", "ground_classes")
 CRS = ("crs", "force_crs")
 READING = ("normalized", *CRS, "encoding")
-RUNNING = ("workers", "memory", "overwrite", "quiet", "json")
+RUNNING = ("workers", "memory", "scheduler", "skip_damaged", "overwrite", "quiet", "json")
 # A script may pass these to every command, also to one that has no use for them.
-EVERYWHERE = ("seed", "encoding", "memory", "channels")
+EVERYWHERE = ("seed", "encoding", "memory", "channels", "scheduler", "skip_damaged")

@@ -47,12 +47,15 @@ def rasterize(
     ground_classes: Any = None,
     drop_overlap: bool = False,
     denoise: bool = False,
+    calibrate: bool = False,
     crs: Any = None,
     force_crs: Any = None,
     output: PathLike | None = None,
     overwrite: bool = False,
     workers: int | None = None,
     memory: str | float | None = None,
+    scheduler: Any = None,
+    skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Any:
     """Make a band for each of `layers`, in cells of `cell` metres or on the grid of the raster `like`.
@@ -64,8 +67,9 @@ def rasterize(
     if cell is None and like is None:
         raise LandechoError("Give --cell for the cell size, or --like for another raster's grid.")
     plane = plane and one_of(plane, ["xy", "xz", "yz", "fit"], "--plane")
-    recipe = Recipe.for_points(returns, ground_classes, drop_overlap, denoise).with_channels(channels)
-    with Run(workers=workers, memory=memory, quiet=quiet) as run:
+    recipe = Recipe.for_points(returns, ground_classes, drop_overlap, denoise)
+    recipe = recipe.with_channels(channels).with_calibration(calibrate)
+    with Run.of(rasterize, locals()) as run:
         inputs = Inputs(run, crs, force_crs)
         template = None if like is None else read_grid(like)
         inputs.paths += [] if like is None or isinstance(like, Raster) else [Path(like)]
