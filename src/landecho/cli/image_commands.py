@@ -15,7 +15,9 @@ IMAGE_OPTIONS: dict[str, Option] = {
     "band": _names("NAMES", "The bands to work on, by name or number. Default: all."),
     "window": _option(str, "PIXELS", "The moving window's odd width. Default: 11 for texture, 3 for majority."),
     "levels": _option(int, "N", "Grey levels. Default: 64."),
-    "range": _option(str, "LOW,HIGH", "The values that the levels span. Default: the 1st to 99th percentile."),
+    "range": _option(
+        str, "LOW,HIGH", "The values that the levels span, as in --range=-25,0. Default: the 1st to 99th percentile."
+    ),
     "distance": _option(int, "PIXELS", "Between the two pixels of a pair. Default: 1."),
     "angles": _names("DEGREES", "Directions of the pairs, clockwise from the rows. Default: 0,45,90,135."),
     "shift": _option(str, "ROWS,COLUMNS", "One direction and distance, instead of --angles and --distance."),

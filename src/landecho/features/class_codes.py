@@ -7,7 +7,7 @@ import numpy as np
 
 from landecho.engine.run import Run
 from landecho.errors import LandechoError, choices
-from landecho.features.map_tallies import map_cover
+from landecho.features.map_tallies import code_counts
 from landecho.features.raster_sample import no_data
 from landecho.formats.class_maps import ClassMap
 from landecho.formats.colours import Colour
@@ -31,11 +31,12 @@ def restored(class_map: ClassMap, codes: np.ndarray, nodata: int) -> np.ndarray:
 
 def classes_in(class_map: ClassMap, run: Run) -> dict[int, str]:
     """The names of the codes that occur or that the file names."""
-    stack, counts = class_map.stack, map_cover(class_map, run).pixels
+    stack, counts = class_map.stack, code_counts(class_map, run)
+    if counts[0] and not class_map.zero_is_class:
+        run.note(f"0 was taken as nodata in {stack.name}. If it is a class, give an unused value as --nodata.")
+        counts[0] = 0
     if not counts.any():
         raise no_data(stack)
-    if stack.placed[0].part.nodata[0] is None and counts.sum() < max(each.area.size for each in stack.placed):
-        run.note(f"0 was taken as nodata in {stack.name}. If it is a class, give an unused value as --nodata.")
     return {code: class_map.name_of(code) for code in sorted({*np.flatnonzero(counts).tolist(), *class_map.names})}
 
 

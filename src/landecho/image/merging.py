@@ -10,10 +10,13 @@ import numpy as np
 
 from landecho.geo.windows import Window
 from landecho.image.tallies import lot_of
+from landecho.image.union_find import root
 from landecho.kernel import kernel
 
 CELLS, PERIMETER, TOP, LEFT, BOTTOM, RIGHT, HETEROGENEITY, MEANS = range(8)
 _NOWHERE = Window(0, 0, 0, 0)
+# Images need about ten looks at each border. Far more mean that flat areas take in their specks one in a round.
+_LOOKS_EACH, _SPARE_LOOKS = 50, 1_000_000
 
 
 class Rule(NamedTuple):
@@ -162,7 +165,7 @@ def _merge(
     best, least = np.full(len(regions), -1, np.int32), np.full(len(regions), limit)
     heads, seen = np.full(len(regions), -1, np.int32), np.full(len(regions), -1, np.int32)
     links, grown = np.empty(len(borders), np.int32), np.zeros(len(regions), np.int32)
-    count, turn, merged = len(borders), 0, True
+    count, turn, merged, looks = len(borders), 0, True, 0
     while merged:
         turn, merged, kept = turn + 1, False, 0
         for border in range(count):
@@ -186,6 +189,9 @@ def _merge(
             if (best[one] == border) & (best[other] == border) and not _spans_halo(regions, one, other, core, halo):
                 _absorb(regions, one, other, borders[border, 2], costs[border])
                 parents[other], grown[one], borders[border, 2], merged = one, turn, 0, True
+        looks += count
+        if shape == 0 and looks > _LOOKS_EACH * len(borders) + _SPARE_LOOKS:
+            _gather(regions, borders[:count], parents, best, grown, turn, limit, core, halo)
         for border in range(count):
             one, other = parents[borders[border, 0]], parents[borders[border, 1]]
             best[one], best[other], least[one], least[other] = -1, -1, limit, limit
@@ -197,6 +203,35 @@ def _merge(
     for region in range(len(parents)):
         parents[region] = parents[parents[region]]
     return count
+
+
+@kernel
+def _gather(
+    regions: np.ndarray,
+    borders: np.ndarray,
+    parents: np.ndarray,
+    best: np.ndarray,
+    grown: np.ndarray,
+    turn: int,
+    limit: float,
+    core: np.ndarray,
+    halo: float,
+) -> None:
+    """Let regions take in all that choose them, each at its present cost. Perimeters go stale, so shape must be 0."""
+    for border in range(len(borders)):
+        one, other = borders[border, 0], borders[border, 1]
+        if (best[one] == border and grown[one] < turn) or (best[other] == border and grown[other] < turn):
+            one, other = root(parents, one), root(parents, other)
+            one, other = min(one, other), max(one, other)
+            cost = _cost(regions, one, other, 0, 0.0, 0.0)
+            if cost < limit and not _spans_halo(regions, one, other, core, halo):
+                _absorb(regions, one, other, 0, cost)
+                parents[other], grown[one], grown[other] = one, turn, turn
+    for border in range(len(borders)):
+        one, other = root(parents, borders[border, 0]), root(parents, borders[border, 1])
+        parents[borders[border, 0]], parents[borders[border, 1]] = one, other
+        if one == other:
+            borders[border, 2] = 0
 
 
 @kernel

@@ -8,6 +8,7 @@ import numpy as np
 
 from landecho.engine.run import Run
 from landecho.errors import LandechoError, counted
+from landecho.features.borders import note_black_border
 from landecho.features.option_numbers import whole_within
 from landecho.features.options import Names, names_in, one_of
 from landecho.features.raster_sample import sample_raster
@@ -85,14 +86,14 @@ def cluster(
     options = {"label": label, "radius": radius, "x": x, "y": y}
     with Run(workers=workers, memory=memory, quiet=quiet) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
-        stack = inputs.stack(rasters, bands, nodata)
+        note_black_border(stack := inputs.stack(rasters, bands, nodata), run.note)
         stack = stack.only([stack.band_named(name, "--band") for name in names_in(band)] or stack.names)
         size = min(whole_within(sample_size, 100, 2_000_000, "--sample-size"), _MOST_SAMPLED_VALUES // len(stack.names))
         inputs.paths += [Path(centres)] if isinstance(centres, str | Path) else []
         given = None if centres is None else read_centres(centres, stack.names, inputs.table)
         rules = iterations, changed, movement, min_clusters, max_clusters, max_sd, min_distance, min_share
         clustering = Clustering(method, seed, clusters, start, given, *rules, bins, connectivity)
-        _check_uses(clustering.method, hybrid, save_model is not None, samples is not None)
+        _check_uses(clustering.method, hybrid, save_model is not None)
         clustering.note_unused(run.note)
         marks = None if samples is None else inputs.marks(inputs.labels(samples, label), stack, options)
         places = None if areas is None else _areas(inputs, areas, stack)
@@ -145,14 +146,9 @@ def _checked_hybrid(hybrid: str | None, areas: Any) -> str | None:
     return hybrid
 
 
-def _check_uses(method: str, hybrid: str | None, saved: bool, named: bool) -> None:
+def _check_uses(method: str, hybrid: str | None, saved: bool) -> None:
     if hybrid and method == "amoeba":
         raise LandechoError("A hybrid classifies each pixel alone, and amoeba does not. Choose another --method.")
-    if saved and hybrid and named:
-        raise LandechoError(
-            "A hybrid's model cannot hold the classes' names. Save it without --samples, and name its maps with "
-            "`landecho recode` and the table from --statistics."
-        )
     if saved and not hybrid and method in ("peaks", "rgb", "amoeba"):
         raise LandechoError(
             f"The clusters of {method} cannot be saved as a model. Use another --method, or a --hybrid."

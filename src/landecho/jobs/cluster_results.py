@@ -12,6 +12,7 @@ from landecho.jobs.cluster_fitting import Spectral
 from landecho.jobs.results import Summary
 from landecho.learn.clustering.naming import Naming
 
+_MOSTLY = 0.9
 _REASONS = {
     "changed": "few pixels changed cluster",
     "movement": "the centres had stopped moving",
@@ -24,8 +25,8 @@ def cluster_facts(method: str, hybrid: str | None, spectral: Spectral, naming: N
     ending = f" It stopped after {counted(iterations, 'iteration')}, as {_REASONS[stopped]}." if stopped else ""
     findings = [f"{method} gave {counted(len(spectral), 'cluster')}.{ending}"]
     findings += ["The map is by maximum likelihood, trained on these."] * bool(hybrid)
-    if method == "peaks" and len(spectral) == 1:
-        findings.append("The histogram has no clear valley. Try more --bins, fewer bands or another --method.")
+    if method == "peaks" and np.bincount(spectral.label(spectral.sample)).max() > _MOSTLY * spectral.sample.shape[1]:
+        findings.append("Nearly all pixels share one peak. Try more --bins, fewer bands or another --method.")
     facts = {"method": method, "clusters": len(spectral), "centres": spectral.centres.tolist(), "findings": findings}
     facts |= {"hybrid": hybrid, "iterations": iterations or None, "stopped": stopped}
     if naming is None:
@@ -69,19 +70,18 @@ def write_plot(spectral: Spectral, stack: Stack, naming: Naming | None, path: Pa
 def write_cluster_model(spectral: Spectral, stack: Stack, naming: Naming | None, facts: Summary, path: Path) -> None:
     from landecho.features.image_recipe import ImageRecipe
     from landecho.formats.labels import Legend
-    from landecho.learn.clustering.classifiers import by_named_centres
+    from landecho.learn.clustering.classifiers import by_names
     from landecho.model.class_model import ClassModel
     from landecho.model.file import write_model
 
     assert spectral.classifier
-    centres = spectral.clusters.centres
     model = ClassModel(
         image=ImageRecipe(stack.all_names, stack.named),
         summary={key: facts[key] for key in ("method", "clusters", "centres")},
         legend=naming.full_legend if naming else Legend("cluster", tuple(str(k + 1) for k in range(len(spectral)))),
         names=stack.names,
         columns=stack.all_names,
-        classifier=by_named_centres(centres, spectral.scaling, naming) if naming else spectral.classifier,
+        classifier=by_names(spectral.classifier, naming) if naming else spectral.classifier,
         ranges=np.array([spectral.sample.min(axis=1), spectral.sample.max(axis=1)]),
     )
     write_model(model, path)

@@ -6,6 +6,7 @@ from typing import Any
 from landecho.engine.run import Run
 from landecho.engine.windows import sweep_windows
 from landecho.errors import LandechoError
+from landecho.features.borders import note_black_border
 from landecho.features.components import Components
 from landecho.features.option_numbers import whole_within
 from landecho.features.options import Names
@@ -37,7 +38,7 @@ def pca(
     """
     with Run(workers=workers, memory=memory, quiet=quiet) as run:
         inputs = Inputs(run, crs, force_crs)
-        stack = inputs.stack(rasters, bands, nodata)
+        note_black_border(stack := inputs.stack(rasters, bands, nodata), run.note)
         count = (
             len(stack.names) if components is None else whole_within(components, 1, len(stack.names), "--components")
         )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from landecho.errors import LandechoError, listing
+from landecho.features.borders import note_black_border
 from landecho.features.image_recipe import ImageRecipe
 from landecho.features.options import Names, names_in
 from landecho.formats.stack import Stack
@@ -31,7 +32,7 @@ class RasterOptions:
     def pixels(self, rasters: Any, inputs: Inputs) -> PixelScene:
         from landecho.learn.candidates import chosen_names
 
-        stack = inputs.stack(rasters, self.bands, self.nodata)
+        note_black_border(stack := inputs.stack(rasters, self.bands, self.nodata), inputs.run.note)
         image = ImageRecipe(stack.names, stack.named, "pixel", pixel_side(stack.grid), self._textures(stack, inputs))
         stack = image.with_textures(stack)
         names = chosen_names(stack.names, names_in(self.use), names_in(self.skip), ())

@@ -7,6 +7,7 @@ from typing import Any
 from landecho.engine.run import Run
 from landecho.engine.windows import sweep_windows
 from landecho.errors import counted
+from landecho.features.borders import note_black_border
 from landecho.features.options import Names
 from landecho.features.segmentation import Segmentation, Segments, segment_stack
 from landecho.formats.images import Layout
@@ -43,7 +44,7 @@ def segment(
     """
     with Run(workers=workers, memory=memory, quiet=quiet) as run:
         inputs = Inputs(run, crs, force_crs)
-        stack = inputs.stack(rasters, bands, nodata)
+        note_black_border(stack := inputs.stack(rasters, bands, nodata), run.note)
         suffixes = (*RASTER_SUFFIXES, *POLYGON_SUFFIXES)
         draft = (
             None

@@ -7,6 +7,7 @@ import numpy as np
 
 from landecho.engine.run import Run
 from landecho.engine.windows import sweep_windows
+from landecho.features.borders import note_black_border
 from landecho.features.options import Names, names_in
 from landecho.features.texture import Texture
 from landecho.formats.images import Layout
@@ -46,7 +47,7 @@ def texture(
     """
     with Run(workers=workers, memory=memory, quiet=quiet) as run:
         inputs = Inputs(run, crs, force_crs)
-        stack = inputs.stack(rasters, bands, nodata)
+        note_black_border(stack := inputs.stack(rasters, bands, nodata), run.note)
         wanted = [stack.band_named(name, "--band") for name in names_in(band)]
         chosen = {name: stack.only([name]) for name in wanted or stack.names}
         draft = stage_file(inputs, output, overwrite, raster=True)

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from landecho.model.forms.blend import Blend
+from landecho.model.forms.grouped import Grouped
 from landecho.model.forms.linear import Linear
 from landecho.model.forms.machine import Machine
 from landecho.model.forms.neighbours import Neighbours
 from landecho.model.forms.quadratic import Quadratic
 from landecho.model.forms.trees import Trees
 
-_FORMS = {form.__name__.lower(): form for form in (Blend, Linear, Machine, Neighbours, Quadratic, Trees)}
+_FORMS = {form.__name__.lower(): form for form in (Blend, Grouped, Linear, Machine, Neighbours, Quadratic, Trees)}
 _INDEXES = frozenset({"chosen", "flagged", "roots", "nodes", "leaf_starts", "outputs", "starts", "classes"})
 
 

@@ -9,7 +9,7 @@ from landecho.learn.classes.problem import Problem, single
 from landecho.learn.clustering.kmeans import nearest
 from landecho.learn.clustering.naming import Naming
 from landecho.model.classifier import Classifier, Scaling
-from landecho.model.forms.neighbours import Neighbours
+from landecho.model.forms.grouped import Grouped
 from landecho.model.forms.quadratic import Quadratic
 
 
@@ -29,7 +29,7 @@ def by_likelihood(groups: list[np.ndarray]) -> Classifier:
     return Classifier(scaling, likelihood(problem).form, len(groups))
 
 
-def by_named_centres(centres: np.ndarray, scaling: Scaling, naming: Naming) -> Classifier:
-    """The class of the nearest centre."""
+def by_names(clusters: Classifier, naming: Naming) -> Classifier:
+    """The class of the likeliest cluster."""
     count = len(naming.full_legend.names)
-    return Classifier(scaling, Neighbours(single(centres), naming.classes, single(np.ones(count)), 1), count)
+    return Classifier(clusters.scaling, Grouped(clusters.form, naming.classes, count), count)
