@@ -30,7 +30,7 @@ _PARTS = (
     ("wood", 2.6, 2.9, 3.5, 3.7),
     ("wood", -0.5, 2.4, 0.1, 3.3),
 )
-_PATCH, _PATCHES = 0.3, 8  # the side of a training square in metres, and how many each material gets
+_PATCH, _PATCHES = 0.24, 8  # the side of a training square in metres, and how many each material gets
 
 
 def write_wall(folder: Path | str, *, seed: int = 0) -> None:
@@ -47,7 +47,7 @@ def write_wall(folder: Path | str, *, seed: int = 0) -> None:
     write_table(geopandas.GeoDataFrame({"material": materials}, geometry=squares), folder / "samples.gpkg")
     x, up = random.uniform((-_WIDTH / 2, 0), (_WIDTH / 2, _HEIGHT), (3000, 2)).T
     check = pd.DataFrame({"x": x, "y": up - _SCANNER_HEIGHT, "material": _material_at(x, up)})
-    apart = shapely.distance(shapely.union_all(squares), shapely.points(check[["x", "y"]])) > _PATCH / 2
+    apart = shapely.distance(shapely.union_all(squares), shapely.points(check[["x", "y"]])) > _PATCH
     write_table(check[apart].round(4), folder / "check.csv")
 
 
@@ -111,10 +111,10 @@ def _surface(x: np.ndarray, up: np.ndarray, random: np.random.Generator) -> tupl
 
 
 def _training_squares(random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Squares of one material each, which do not overlap."""
-    corners = random.permutation(
-        np.mgrid[-_WIDTH / 2 : _WIDTH / 2 - _PATCH : _PATCH, 0 : _HEIGHT - _PATCH : _PATCH].reshape(2, -1).T
-    )
+    """Squares of one material each, which do not touch."""
+    step = 1.5 * _PATCH
+    lattice = np.mgrid[-_WIDTH / 2 : _WIDTH / 2 - _PATCH : step, 0 : _HEIGHT - _PATCH : step]
+    corners = random.permutation(lattice.reshape(2, -1).T)
     inside = corners[:, None] + np.mgrid[0:_PATCH:7j, 0:_PATCH:7j].reshape(2, -1).T
     materials = _material_at(inside[..., 0], inside[..., 1])
     pure = pd.Series(materials[:, 0])[(materials == materials[:, :1]).all(axis=1)]
