@@ -81,10 +81,13 @@ def test_a_channel_without_returns_has_a_count_of_0_and_nothing_else(points):
     assert table[["all_nir", "weakest_channel"]].iloc[1].fillna(-1).tolist() == [0, -1]
 
 
-def test_roughness_is_the_distance_from_the_plane_through_the_neighbours():
+@pytest.mark.parametrize("wall", [False, True])
+def test_roughness_is_the_distance_from_the_plane_through_the_neighbours(wall):
     random = np.random.default_rng(0)
     x, y = random.uniform(0, 40, (2, 4000)) ** [[1], [0.9]]
     z = np.where(x < 20, 0.5 * y + random.normal(0, 0.03, len(x)), random.uniform(0, 9, len(x)))
+    if wall:
+        x, y, z = x / 100, random.normal(1, 0.02, len(x)), 300 * random.random(len(x))
     rows = np.round(np.column_stack([x, y, z]) * TICKS).astype(np.int32)
     columns = np.ascontiguousarray(rows.T)
     radii = 3 * TICKS * local_spacing(*columns[:2]).astype(float)

@@ -13,6 +13,7 @@ import landecho
 from landecho.formats.stack import Stack
 from landecho.learn.clustering.groups import ward
 from landecho.learn.clustering.hierarchies import kohonen_map
+from landecho.model.file import read_model
 
 COLOURS = np.array([[20, 30, 25], [40, 110, 50], [150, 60, 70], [90, 120, 170], [200, 190, 120]])
 TRUTH = fields((80, 90), 15) % 5
@@ -163,12 +164,36 @@ def test_samples_name_the_clusters_and_mixed_ones_are_reported(tmp_path):
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"standardize": True, "band": "3,1"}, {"hybrid": "patches"}, {"samples": points(TRUTH > 0), "label": "cover"}],
+    [
+        {},
+        {"standardize": True, "band": "3,1"},
+        {"hybrid": "patches"},
+        {"samples": points(TRUTH > 0), "label": "cover"},
+        {"samples": points(TRUTH > 0), "label": "cover", "hybrid": "patches"},
+    ],
 )
 def test_a_saved_model_maps_another_scene_in_the_same_way(tmp_path, options):
     first, second = (write_tif(tmp_path / f"{seed}.tif", scene(seed=seed)) for seed in (0, 1))
     landecho.cluster(first, clusters=5, save_model=tmp_path / "a.landecho", output=tmp_path / "map.tif", **options)
     assert np.array_equal(landecho.predict(tmp_path / "a.landecho", second).values, read_tif(tmp_path / "map.tif"))
+
+
+def test_a_named_cluster_is_as_sure_as_it_is_pure(tmp_path):
+    path, samples = write_tif(tmp_path / "scene.tif", scene()), points(TRUTH >= 0)
+    samples.loc[(water := samples.index[samples["cover"] == "water"])[::4], "cover"] = "town"
+    landecho.cluster(path, clusters=5, samples=samples, label="cover", save_model=tmp_path / "a.landecho")
+    options = {"method": "kmeans", "parameters": "clusters=5", "balance": False}
+    trained = landecho.train(path, samples=samples, label="cover", **options)
+    for model in (read_model(tmp_path / "a.landecho"), trained):
+        sureness = model.classifier.decide(COLOURS.T.astype(float)).confidence
+        assert sureness == pytest.approx([1 - len(water[::4]) / len(water), 1, 1, 1, 1])
+
+
+def test_a_black_border_is_noted_unless_it_is_nodata():
+    image = scene()
+    image[:, :10, :10] = 0
+    assert "--nodata 0" in landecho.cluster(image, clusters=5).summary["notes"][0]
+    assert not landecho.cluster(image, clusters=5, nodata=0).summary["notes"]
 
 
 def test_patches_keep_fields_that_several_clusters_share_and_drop_the_borders():

@@ -157,3 +157,10 @@ def test_settings_survive_json():
 def test_bad_options_are_named(options, message):
     with pytest.raises(landecho.LandechoError, match=message):
         landecho.segment(np.ones((3, 8, 8)), **options)
+
+
+def test_a_flat_area_takes_in_its_specks_and_stops_at_a_real_border():
+    random = np.random.default_rng(0)
+    image = np.where(random.random((300, 300)) < 0.1, random.normal(0, 1, (300, 300)), 0)
+    image[:, 150:] += 50
+    assert same_partition(landecho.segment(image, shape=0, scale=20)["segment"], (image > 25).astype(int))

@@ -20,7 +20,8 @@ def class_lines(summary: dict[str, Any]) -> list[str]:
     }
     for title, key in (("Area, ha", "area"), ("+/- 95 %", "area_ci95")):
         if any(values := [(summary.get(key) or {}).get(name) for name in summary["classes"]]):
-            decimals = 0 if max(filter(None, values)) > 1000 else 2
+            largest = max(filter(None, values))
+            decimals = 0 if largest > 1000 else 2 if largest > 0.1 else 5
             columns[title] = ["-" if value is None else f"{value:,.{decimals}f}" for value in values]
     padded = [
         [

@@ -11,6 +11,7 @@ NO_PLANE = -1
 SPACINGS = 3
 _FEWEST_NEIGHBOURS = 3
 _NEWTON_STEPS = 14
+_TALL = 1000  # points in nine cells; so many are a wall or a trunk, and worth sorting by height
 
 
 def roughness(x: np.ndarray, y: np.ndarray, z: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -81,16 +82,22 @@ def _neighbour_sums(
                 slot = np.uint64(count)
                 x[slot], y[slot], z[slot] = points[0, other], points[1, other], points[2, other]
                 count += 1
+        if count > _TALL:
+            upwards = np.argsort(z[:count])
+            x[:count], y[:count], z[:count] = x[upwards], y[upwards], z[upwards]
         for point in range(starts[cell], starts[cell + 1]):
             if targets[point] < 0:
                 continue
             px, py, pz, hits = points[0, point], points[1, point], points[2, point], 0
+            low, high = 0, count
+            if count > _TALL:
+                low, high = np.searchsorted(z[:count], pz - radius), np.searchsorted(z[:count], pz + radius + 1)
             # Single precision and a loop of its own let the processor test eight points at once.
-            for k in range(np.uint64(count)):
+            for k in range(np.uint64(low), np.uint64(high)):
                 east, north = np.float32(np.int32(x[k] - px)), np.float32(np.int32(y[k] - py))
                 up = np.float32(np.int32(z[k] - pz))
                 inside[k] = east * east + north * north + up * up <= limit
-            for k in range(np.uint64(count)):
+            for k in range(np.uint64(low), np.uint64(high)):
                 found[np.uint64(hits)] = k
                 hits += int(inside[k])
             _add_up(x, y, z, found, hits, (px, py, pz), sums, done)

@@ -15,7 +15,7 @@ from landecho.formats.stack import Stack
 from landecho.image.cooccurrence import MEASURES, cooccurrence
 
 _ENVI_MEASURES = ("mean", "variance", "homogeneity", "contrast", "dissimilarity", "entropy", "asm", "correlation")
-_WIDEST, _MOST_LEVELS = 501, 1024  # the running sums then fit 64 bits
+WIDEST, _MOST_LEVELS = 501, 1024  # the running sums then fit 64 bits
 _SAMPLE = 2**20
 
 
@@ -82,18 +82,18 @@ def _sides(window: Any) -> tuple[int, int]:
     sides = numbers_in(window.lower().replace("x", ",") if isinstance(window, str) else window, "--window")
     if len(sides) > 2:
         raise LandechoError(f"--window is one size, or rows and columns as in 5x7, not {window!r}.")
-    return odd_window(sides[0], _WIDEST), odd_window(sides[-1], _WIDEST)
+    return odd_window(sides[0], WIDEST), odd_window(sides[-1], WIDEST)
 
 
 def _shifts(distance: int, angles: Any, shift: Any, envi: bool) -> tuple[tuple[int, int], ...]:
     if shift is None and not (envi and angles is None):
         turns = np.radians((0, 45, 90, 135) if angles is None else numbers_in(angles, "--angles"))
-        steps = whole_within(distance, 1, _WIDEST, "--distance") * np.column_stack([np.sin(turns), np.cos(turns)])
+        steps = whole_within(distance, 1, WIDEST, "--distance") * np.column_stack([np.sin(turns), np.cos(turns)])
         shifts = np.trunc(steps + np.copysign(0.5, steps))
     elif shift is None:
-        shifts = np.full((1, 2), whole_within(distance, 1, _WIDEST, "--distance"))
+        shifts = np.full((1, 2), whole_within(distance, 1, WIDEST, "--distance"))
     else:
-        shifts = np.array([[whole_within(step, -_WIDEST, _WIDEST, "--shift") for step in numbers_in(shift, "--shift")]])
+        shifts = np.array([[whole_within(step, -WIDEST, WIDEST, "--shift") for step in numbers_in(shift, "--shift")]])
         if shifts.size != 2 or not shifts.any() or angles is not None or distance != 1:
             raise LandechoError("--shift is rows and columns, such as 1,2, and replaces --angles and --distance.")
     # ENVI's output for a shift up and to the left is that of the opposite shift.

@@ -217,10 +217,11 @@ def _gather(
     core: np.ndarray,
     halo: float,
 ) -> None:
-    """Let regions take in all that choose them, each at its present cost. Perimeters go stale, so shape must be 0."""
+    """Let regions take in all smaller ones that choose them, at present costs. Perimeters go stale: shape must be 0."""
     for border in range(len(borders)):
         one, other = borders[border, 0], borders[border, 1]
-        if (best[one] == border and grown[one] < turn) or (best[other] == border and grown[other] < turn):
+        smaller = one if regions[one, CELLS] < regions[other, CELLS] else other
+        if best[smaller] == border and grown[smaller] < turn:
             one, other = root(parents, one), root(parents, other)
             one, other = min(one, other), max(one, other)
             cost = _cost(regions, one, other, 0, 0.0, 0.0)

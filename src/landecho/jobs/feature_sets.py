@@ -76,13 +76,11 @@ def _by_texture(names: tuple[str, ...], scene: Scene) -> dict[str, FeatureSet]:
     band_of = {name: name if scene.noun == "pixel" else name.rpartition("_")[0] for name in names}
     tone = tuple(name for name in names if band_of[name] in textured)
     with_texture = tuple(name for name in names if band_of[name] in textured or band_of[name] in measures)
-    title = next(iter(textured)) if len(textured) == 1 else "bands"
+    title, bands = next(iter(textured)) if len(textured) == 1 else "bands", scene.image.bands
     sets = {ALL: FeatureSet(names)} if with_texture != names else {}
     return sets | {
+        "other bands": FeatureSet(tuple(name for name in names if name not in with_texture and band_of[name] in bands)),
         f"{title} + texture": FeatureSet(with_texture),
         f"{title} + best texture": FeatureSet(with_texture, searched=True),
-        "other bands": FeatureSet(
-            tuple(name for name in names if band_of[name] in set(scene.image.bands) - set(textured))
-        ),
         title: FeatureSet(tone),
     }

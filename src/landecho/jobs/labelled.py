@@ -47,6 +47,8 @@ class Labelled:
         if kind_with_samples(options["source"], options["samples"]) == "table":
             from landecho.jobs.table_samples import TableOptions
 
+            if options["texture"]:
+                raise LandechoError("--texture is measured on rasters, and has no use for a table. Leave it out.")
             table = inputs.table(one_table(options["source"]))
             read = partial(filled(TableOptions, options).samples, table, inputs)
             return cls(None, table, table.name, read, folding, seed, inputs.run)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from landecho.errors import LandechoError, listing
 from landecho.features.borders import note_black_border
 from landecho.features.image_recipe import ImageRecipe
+from landecho.features.option_numbers import odd_window
 from landecho.features.options import Names, names_in
 from landecho.formats.stack import Stack
 from landecho.geo.pixel_sizes import pixel_side
@@ -55,9 +56,10 @@ class RasterOptions:
             if self.measures or self.band:
                 raise LandechoError("--measures and --band say what texture to compute. Add --texture.")
             return ()
-        from landecho.features.texture import Texture
+        from landecho.features.texture import WIDEST, Texture
 
-        windows = (_USUAL_WINDOW,) if self.texture is True else names_in(self.texture)
+        given = (_USUAL_WINDOW,) if self.texture is True else names_in(self.texture)
+        windows = sorted({odd_window(each, WIDEST, "--texture") for each in given})
         bands = [stack.band_named(name, "--band") for name in names_in(self.band)] or stack.finest_names
         if len(bands) > _MOST_TEXTURED and not self.band:
             raise LandechoError(f"Choose the bands for --texture with --band, from: {listing(bands, 12)}.")

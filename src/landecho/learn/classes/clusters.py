@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from landecho.learn.classes.problem import Fit, Problem, single, whole
+from landecho.learn.classes.problem import Fit, Problem, single
+from landecho.learn.clustering.classifiers import nearest_centre_form
 from landecho.learn.clustering.methods import Clustering
-from landecho.model.forms.neighbours import Neighbours
+from landecho.model.forms.grouped import Grouped
 
 _PER_CLASS, _MOST = 3, 250
 
@@ -23,5 +24,5 @@ def _named(method: str, problem: Problem) -> Fit:
     clusters = Clustering(method, problem.seed, min(wanted, len(problem.classes))).fit(values)
     votes = np.zeros((len(clusters.centres), len(counts)))
     np.add.at(votes, (clusters.label(values), problem.classes), 1 / counts[problem.classes] if problem.balance else 1)
-    form = Neighbours(single(clusters.centres), whole(votes.argmax(axis=1)), single(np.ones(len(counts))), 1)
+    form = Grouped(nearest_centre_form(clusters.centres, values), single(votes.T / votes.sum(axis=1).clip(1e-30)))
     return Fit(form, {"clusters": len(clusters.centres)})

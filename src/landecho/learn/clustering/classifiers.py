@@ -1,7 +1,5 @@
 """Clusters frozen as classifiers of raw band values."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from landecho.learn.classes.gaussians import likelihood
@@ -14,11 +12,15 @@ from landecho.model.forms.quadratic import Quadratic
 
 
 def by_nearest_centre(centres: np.ndarray, values: np.ndarray, scaling: Scaling) -> Classifier:
-    """`centres` and `values` are scaled. The typical distance within a cluster only scales the confidence."""
+    """`centres` and `values` are scaled."""
+    return Classifier(scaling, nearest_centre_form(centres, values), len(centres))
+
+
+def nearest_centre_form(centres: np.ndarray, values: np.ndarray) -> Quadratic:
+    """The typical distance of `values` from their centres only scales the confidence."""
     typical = float(np.sqrt(max(nearest(values, centres)[1].mean() / len(values), 1e-6 * values.var()))) or 1.0
-    rotations, scales = np.empty((0, len(values), len(values))), np.ones_like(centres)
-    form = Quadratic(single(rotations), single(centres / typical), single(scales), single(np.zeros(len(centres))))
-    return Classifier(replace(scaling, spreads=scaling.spreads * typical), form, len(centres))
+    rotations, scales = np.empty((0, len(values), len(values))), np.full(centres.shape, 1 / typical)
+    return Quadratic(single(rotations), single(centres), single(scales), single(np.zeros(len(centres))))
 
 
 def by_likelihood(groups: list[np.ndarray]) -> Classifier:
@@ -32,4 +34,5 @@ def by_likelihood(groups: list[np.ndarray]) -> Classifier:
 def by_names(clusters: Classifier, naming: Naming) -> Classifier:
     """The class of the likeliest cluster."""
     count = len(naming.full_legend.names)
-    return Classifier(clusters.scaling, Grouped(clusters.form, naming.classes, count), count)
+    shares = np.column_stack([naming.shares, ~naming.shares.any(axis=1)])[:, :count]
+    return Classifier(clusters.scaling, Grouped(clusters.form, single(shares.T)), count)

@@ -1,4 +1,4 @@
-"""Classes that each consist of several classes of another form, such as named clusters."""
+"""Clusters that are named by samples."""
 
 from dataclasses import dataclass
 
@@ -9,21 +9,14 @@ from landecho.model.forms import Form
 
 @dataclass(frozen=True)
 class Grouped:
-    """A class counts as its likeliest member. With their sum, two weak members could outvote the likeliest of all."""
+    """The classes are as likely as they were common among the samples in the likeliest cluster."""
 
-    members: Form
-    classes: np.ndarray  # of each member
-    count: int
+    clusters: Form
+    shares: np.ndarray  # a row for each class, and a column for each cluster
 
     def probabilities(self, features: np.ndarray) -> np.ndarray:
-        best = np.zeros((self.count, features.shape[1]), np.float32)
-        for position, member in zip(self.classes, self.members.probabilities(features), strict=True):
-            np.maximum(best[position], member, out=best[position])
-        return np.divide(best, np.maximum(best.sum(axis=0), 1e-30), out=best)
+        return self.shares.take(self.clusters.probabilities(features).argmax(axis=0), axis=1)
 
     def fits(self, features: int, classes: int) -> bool:
-        return (
-            (self.count, self.classes.ndim) == (classes, 1)
-            and self.members.fits(features, len(self.classes))
-            and bool(((self.classes >= 0) & (self.classes < classes)).all())
-        )
+        shape = self.shares.shape
+        return len(shape) == 2 and shape[0] == classes and self.clusters.fits(features, shape[1])
