@@ -53,6 +53,8 @@ def calibrate(
     overwrite: bool = False,
     workers: int | None = None,
     memory: str | float | None = None,
+    scheduler: Any = None,
+    skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Any:
     """Correct each channel's intensity for range, and for the gain of each flight line. `raw_intensity` keeps the old.
@@ -65,7 +67,7 @@ def calibrate(
     """
     exponent = None if exponent is None else number_within(exponent, 0, STEEPEST, "--exponent")
     distance = None if reference_range is None else number_within(reference_range, 1, 20_000, "--reference-range")
-    with Run(workers=workers, memory=memory, quiet=quiet) as run:
+    with Run.of(calibrate, locals()) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
         table = None if reference is None else inputs.table(reference)
         source = inputs.source(

@@ -67,6 +67,8 @@ def density(
     overwrite: bool = False,
     workers: int | None = None,
     memory: str | float | None = None,
+    scheduler: Any = None,
+    skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Density:
     """Count first returns by channel, flight line, cell and zone, and measure their spacing.
@@ -84,7 +86,7 @@ def density(
     if label is not None and zones is None:
         raise LandechoError("--label names a column of the zones. Add --zones.")
     grid, recipe = Grid(cell), Recipe.for_points(None, None, drop_overlap, denoise).with_channels(channels)
-    with Run(workers=workers, memory=memory, quiet=quiet) as run:
+    with Run.of(density, locals()) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
         table = None if zones is None else inputs.table(zones)
         surfaces = None if table is None else _surfaces(table, label)
