@@ -162,5 +162,6 @@ def test_bad_options_are_named(options, message):
 def test_a_flat_area_takes_in_its_specks_and_stops_at_a_real_border():
     random = np.random.default_rng(0)
     image = np.where(random.random((300, 300)) < 0.1, random.normal(0, 1, (300, 300)), 0)
+    image[:, 149] = 0  # by the rule, two specks would rather join each other than a wide, flat area
     image[:, 150:] += 50
     assert same_partition(landecho.segment(image, shape=0, scale=20)["segment"], (image > 25).astype(int))
