@@ -10,7 +10,7 @@ from landecho.kernel import kernel
 Points = dict[str, np.ndarray]
 Around = Sequence[tuple[Points, int, int]]  # pieces of blocks, each with the shift in x and y that places it
 
-UNCLASSIFIED, GROUND, WATER, OVERLAP = 1, 2, 9, 12
+UNCLASSIFIED, GROUND, BUILDING, WATER, OVERLAP = 1, 2, 6, 9, 12
 NOISE = (7, 18)
 CHANNEL, NO_CHANNEL = "_channel", 255  # the column of channel numbers, from 0, and its value for other points
 

@@ -132,7 +132,7 @@ class WithShares:
 
 def channels_of(feature: str, channels: tuple[str, ...]) -> set[str]:
     """The channels whose brightness or presence a feature tells of. Heights tell of none."""
-    if known := surface_features(channels).get(feature):
+    if known := surface_features(channels).get(feature.removeprefix("upper_")):
         if known.quantity == "count" and known.statistic in ("strongest", "weakest"):
             return set(channels)
         is_geometry = known.quantity in ("height", "roughness") or known.statistic == "multiple"

@@ -1,6 +1,6 @@
 """The metric engine: the same task turns points into rows for cells, plots and polygons."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -38,23 +38,19 @@ class Part(NamedTuple):
     squares: np.ndarray  # for each zone, the square metres in this block, and how many of them the scan covers
 
 
-@dataclass(frozen=True)
-class Measure(HeightsTask):
-    """Gives `Rows` for the zones that have points."""
+class MetricsTask(HeightsTask):
+    """A task that computes a recipe's metrics, whatever its rows are."""
 
     recipe: Recipe
-    heights: Heights
-    zones: Zones
     functions: Mapping[str, MetricFunction]
-    coverage: bool  # whether to add the share of each zone that the scan covers
-    only: tuple[str, ...] | None = None  # the features to keep
+    only: tuple[str, ...] | None  # the features to keep
 
     @cached_property
     def _sets(self) -> list[MetricSet]:
         return self.recipe.metric_sets(self.only)
 
     @property
-    def _read_by_metrics(self) -> tuple[str, ...]:
+    def read_by_metrics(self) -> tuple[str, ...]:
         fields = [field for each in self._sets for field in each.fields]
         fields += CUSTOM_FIELDS * bool(self.recipe.custom)
         by_pulse = any(selection.returns in ("last", "single") for selection in self.recipe.selections())
@@ -62,16 +58,53 @@ class Measure(HeightsTask):
 
     @property
     def fields(self) -> tuple[str, ...]:
-        return tuple(field for field in self._read_by_metrics if field not in ("x", "y", "z", "height", ROUGHNESS))
-
-    @property
-    def rim(self) -> int:
-        # A point's radius comes from the spacing in its tile and those around.
-        return 2 * MARGIN * (ROUGHNESS in self._read_by_metrics)
+        return tuple(field for field in self.read_by_metrics if field not in ("x", "y", "z", "height", ROUGHNESS))
 
     @property
     def attributes(self) -> tuple[str, ...]:
         return tuple({"classification", "withheld", *self.fields, *["overlap"] * self.recipe.drop_overlap})
+
+    def for_metrics(self, points: Points, key: BlockKey) -> Points:
+        """The fields that they read, with coordinates on the map."""
+        points = {name: points[name] for name in self.read_by_metrics}
+        if "x" in points:
+            points |= {axis: points[axis] + np.int64(index * BLOCK) for axis, index in zip("xy", key, strict=True)}
+        if "z" in points:
+            points["z"] = points["z"] + np.int64(self.heights.level)
+        return points
+
+    def metrics(self, members: Members, centres: np.ndarray, others: Iterable[str]) -> Columns:
+        """`others` are the columns that the table has besides."""
+        columns: Columns = {}
+        for metric_set in self._sets:
+            table = metric_set.compute(members, centres, self.recipe.selection(metric_set.default))
+            # `n` can be in two sets. The one named first gives it.
+            columns |= {name: table[:, k] for k, name in enumerate(metric_set.names) if name not in columns}
+        if self.recipe.custom:
+            custom = custom_metrics(members, self.recipe.selection(Selection()), self.functions)
+            if taken := custom.keys() & {*others, *columns}:
+                raise LandechoError(f"The custom metric {min(taken)!r} has the name of a built-in one. Rename it.")
+            columns |= custom
+        if self.only is not None:
+            columns = {name: column.copy() for name, column in columns.items() if name in self.only}
+        return columns
+
+
+@dataclass(frozen=True)
+class Measure(MetricsTask):
+    """Gives `Rows` for the zones that have points."""
+
+    recipe: Recipe
+    heights: Heights
+    zones: Zones
+    functions: Mapping[str, MetricFunction]
+    coverage: bool  # whether to add the share of each zone that the scan covers
+    only: tuple[str, ...] | None = None
+
+    @property
+    def rim(self) -> int:
+        # A point's radius comes from the spacing in its tile and those around.
+        return 2 * MARGIN * (ROUGHNESS in self.read_by_metrics)
 
     def choose(self, points: Points) -> Choice:
         returns = {selection.returns for selection in self.recipe.selections()}
@@ -89,13 +122,7 @@ class Measure(HeightsTask):
             offsets, indices, _ = Members(offsets, indices, points).where(points["height"] != NO_HEIGHT)
         if self.rim:
             points[ROUGHNESS] = _roughness(block, points)
-        points = {name: points[name] for name in self._read_by_metrics}
-        if "x" in points:
-            points |= {
-                axis: points[axis] + np.int64(index * BLOCK) for axis, index in zip("xy", block.key, strict=True)
-            }
-        if "z" in points:
-            points["z"] = points["z"] + np.int64(self.heights.level)
+        points = self.for_metrics(points, block.key)
         members = Members(offsets, indices, points)
 
         present = np.flatnonzero(np.diff(offsets) + squares[:, 0])
@@ -155,19 +182,7 @@ class Measure(HeightsTask):
         filled = np.diff(members.offsets) > 0
         members = members._replace(offsets=members.offsets[np.append(filled, True)])
         ids, (total, covered) = ids[filled], squares[filled].T
-        columns: Columns = {}
-        centres = self.zones.centres(ids)
-        for metric_set in self._sets:
-            table = metric_set.compute(members, centres, self.recipe.selection(metric_set.default))
-            # `n` can be in two sets. The one named first gives it.
-            columns |= {name: table[:, k] for k, name in enumerate(metric_set.names) if name not in columns}
-        if self.recipe.custom:
-            custom = custom_metrics(members, self.recipe.selection(Selection()), self.functions)
-            if taken := custom.keys() & {COVERED, *columns}:
-                raise LandechoError(f"The custom metric {min(taken)!r} has the name of a built-in one. Rename it.")
-            columns |= custom
-        if self.only is not None:
-            columns = {name: column.copy() for name, column in columns.items() if name in self.only}
+        columns = self.metrics(members, self.zones.centres(ids), [COVERED])
         if self.coverage:
             columns[COVERED] = np.where(total > 0, covered / np.maximum(total, 1), 1.0)
         return Rows(ids, columns)

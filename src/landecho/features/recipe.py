@@ -30,6 +30,7 @@ class Recipe:
     denoise: bool = False
     cell: float | None = None
     plot_area: float | None = None  # square metres
+    tree_height: float | None = None  # where the rows are single trees: the least height of one
     block: int = BLOCK // TICKS  # also the widest gap in the ground that is bridged
     channels: tuple[str, ...] = ()  # their names; none yet for a mapping that is a bare field, until it has been read
     channel_mapping: str | None = None  # as --channels spells it

@@ -1,0 +1,90 @@
+"""The upper surface of a cloud: the highest point in each half-metre cell, where it really lies."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from landecho.cloud.coverage import TILE, local_spacing
+from landecho.cloud.points import Points
+from landecho.geo.lattice import TICKS
+from landecho.image.gaps import dilated, with_gaps_filled
+from landecho.kernel import kernel
+
+CELL, STEP = 0.5, TICKS // 2  # in metres and in ticks
+BORDER = 16  # empty cells on every side, so that no search needs to mind the edge
+WIDEST_SPACING = 2.0  # metres: searches stop growing for sparser scans
+_GAP_STEPS = 3
+
+
+class Canopy(NamedTuple):
+    """Square rasters with their rows upward. Lengths are metres."""
+
+    point: np.ndarray  # the position of the highest point, or -1
+    height: np.ndarray  # of that point, or NaN
+    z: np.ndarray
+    east: np.ndarray  # of that point, from its cell's corner, so that a block's place cannot change a distance
+    north: np.ndarray
+    depth: np.ndarray  # from the highest point down to the lowest
+    spacing: np.ndarray  # between the pulses nearby
+
+    @classmethod
+    def of(cls, points: Points, usable: np.ndarray, side: int) -> tuple["Canopy", np.ndarray]:
+        """With each point's cell. x and y run from 0 to `side`, a multiple of `TILE`."""
+        x, y, first = points["x"], points["y"], np.flatnonzero(points["return_number"] == 1)
+        tiles, across = np.full((side // TILE,) * 2, WIDEST_SPACING, np.float32), TILE // STEP
+        if len(first):
+            _note_spacing(x.take(first), y.take(first), tiles)
+        spacing = np.pad(np.minimum(tiles, WIDEST_SPACING).repeat(across, 0).repeat(across, 1), BORDER)
+        cells, point, surface = _highest(x, y, points["z"], points["height"], usable, len(spacing))
+        height, z, east, north, depth = surface.reshape(-1, *spacing.shape)
+        return cls(point.reshape(spacing.shape), height, z, east, north, depth, spacing), cells
+
+    def without(self, cells: np.ndarray) -> "Canopy":
+        """As if these cells showed bare ground."""
+        height = np.where(cells, np.float32(0), self.height)
+        return self._replace(height=height, z=np.where(cells, self.z - self.height, self.z))
+
+    def envelope(self) -> np.ndarray:
+        """Heights with the scan's gaps filled, and the pits closed where a pulse slipped into a crown."""
+        filled = with_gaps_filled(self.height, _GAP_STEPS)
+        return np.where(np.isnan(filled), filled, dilated(dilated(filled, 1, np.fmax), 1, np.fmin))
+
+
+@kernel
+def _note_spacing(x: np.ndarray, y: np.ndarray, tiles: np.ndarray) -> None:
+    spacing = local_spacing(x, y)
+    for point in range(len(x)):
+        tiles[np.uint32(y[point]) // TILE, np.uint32(x[point]) // TILE] = spacing[point]
+
+
+@kernel
+def _highest(
+    x: np.ndarray, y: np.ndarray, z: np.ndarray, height: np.ndarray, usable: np.ndarray, across: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Of equally high points, the one farthest north and then east."""
+    cells, highest = np.empty(len(x), np.int32), np.full(across * across, -1, np.int32)
+    ranks, lowest = np.full(across * across, -(2**63), np.int64), np.full(across * across, 2**31 - 1, np.int32)
+    for point in range(len(x)):
+        column, row = np.uint32(x[point]) // STEP, np.uint32(y[point]) // STEP
+        cells[point] = cell = np.uint32((row + BORDER) * across + column + BORDER)
+        if usable[point]:
+            rank = (np.int64(z[point]) << 32) + ((y[point] - row * STEP) << 16) + (x[point] - column * STEP)
+            highest[cell] = point if rank > ranks[cell] else highest[cell]
+            ranks[cell], lowest[cell] = max(rank, ranks[cell]), min(height[point], lowest[cell])
+    surface = np.full((5, across * across), np.nan, np.float32)
+    for place in range(across * across):
+        top = highest[place]
+        if top >= 0:
+            surface[0, place], surface[1, place] = height[top] / TICKS, z[top] / TICKS
+            surface[2, place], surface[3, place] = (ranks[place] & 65535) / TICKS, (ranks[place] >> 16 & 65535) / TICKS
+            surface[4, place] = (height[top] - lowest[place]) / TICKS
+    return cells, highest, surface
+
+
+@kernel
+def offset(east: np.ndarray, north: np.ndarray, row: int, column: int, j: int, i: int) -> tuple[float, float]:
+    """Metres east and north, from the highest point at `row` and `column` to that at `j` and `i`."""
+    return (
+        (i - column) * CELL + (east[j, i] - east[row, column]),
+        (j - row) * CELL + (north[j, i] - north[row, column]),
+    )

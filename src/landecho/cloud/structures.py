@@ -1,0 +1,177 @@
+"""Roofs and wires in a canopy, told by their shape: no class or return number is needed."""
+
+import numpy as np
+
+from landecho.cloud.canopy import BORDER, CELL, Canopy, offset
+from landecho.kernel import kernel
+
+_LOWEST_ROOF, _LOWEST_WIRE = 1.5, 3.0
+_ROOF_RADIUS, _ROOF_SPACINGS, _FEWEST_ON_ROOF = 1.25, 2.2, 9
+_ROOF_DEPTH, _ROOF_ERROR, _ROOF_SLOPE, _ROOF_CURVE = 1.0, 0.08, 1.8, 0.04
+_EAVES, _CHIMNEY = 1.75, 1.5  # how far beyond and above a planar patch its building may reach
+_WALLED, _SUPERSTRUCTURE = 0.25, 3.0
+_WIRE_REACH, _WIRE_SLOPE, _ON_WIRE, _OFF_WIRE, _FEWEST_ON_WIRE = 6.0, 0.35, 0.2, 0.7, 5
+_LEVEL, _CLEAR = 0.35, 1.5  # a neighbour of a wire's point is as high as it, or well above or below
+
+
+def roofs(canopy: Canopy) -> np.ndarray:
+    """The cells whose highest point is on a building."""
+    found = np.zeros(canopy.height.shape, bool)
+    _mark_roofs(canopy.height, canopy.z, canopy.east, canopy.north, canopy.depth, canopy.spacing, found)
+    return found
+
+
+def wires(canopy: Canopy) -> np.ndarray:
+    """The cells whose highest point is on a wire."""
+    found = np.zeros(canopy.height.shape, bool)
+    _mark_wires(canopy.height, canopy.z, canopy.east, canopy.north, found)
+    return found
+
+
+@kernel
+def parts_of_buildings(labels: np.ndarray, tops: np.ndarray, built: np.ndarray, height: np.ndarray) -> np.ndarray:
+    """The crowns that have a building along much of their border and do not rise well above it, as dormers do."""
+    sides, walled, roof = np.zeros(len(tops) + 1), np.zeros(len(tops) + 1), np.zeros(len(tops) + 1)
+    for row in range(BORDER, len(labels) - BORDER):
+        for column in range(BORDER, len(labels) - BORDER):
+            own = labels[row, column]
+            for j, i in ((row - 1, column), (row, column - 1), (row, column + 1), (row + 1, column)):
+                if own and labels[j, i] != own and not np.isnan(height[j, i]):
+                    sides[own] += labels[j, i] == 0
+                    if built[j, i] and height[j, i] > _LOWEST_ROOF:
+                        walled[own], roof[own] = walled[own] + 1, max(roof[own], height[j, i])
+    return (walled[1:] > _WALLED * sides[1:]) & (height.ravel()[tops] < roof[1:] + _SUPERSTRUCTURE)
+
+
+@kernel
+def _mark_roofs(
+    height: np.ndarray,
+    z: np.ndarray,
+    east: np.ndarray,
+    north: np.ndarray,
+    depth: np.ndarray,
+    spacing: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    """A roof has patches that are planar and let nothing through. Ridges, eaves and chimneys lie beside those."""
+    normal = np.empty((5, 5))
+    for row in range(BORDER, len(height) - BORDER):
+        for column in range(BORDER, len(height) - BORDER):
+            if not (height[row, column] > _LOWEST_ROOF and depth[row, column] < _ROOF_DEPTH):
+                continue
+            radius = max(_ROOF_RADIUS, _ROOF_SPACINGS * spacing[row, column])
+            if not _is_sheet(height, z, depth, row, column, radius):
+                continue
+            slope = _plane_slope(z, east, north, row, column, radius, normal)
+            if slope > _ROOF_SLOPE:
+                continue
+            reach = int((radius + _EAVES) / CELL)
+            for j in range(row - reach, row + reach + 1):
+                for i in range(column - reach, column + reach + 1):
+                    away = CELL * np.sqrt((j - row) ** 2 + (i - column) ** 2)
+                    if away <= radius + _EAVES and z[j, i] < z[row, column] + slope * away + _CHIMNEY:
+                        found[j, i] = True
+
+
+@kernel
+def _is_sheet(height: np.ndarray, z: np.ndarray, depth: np.ndarray, row: int, column: int, radius: float) -> bool:
+    """A quick look that nearly all foliage fails: opaque, raised, and as high as the mean of opposite cells."""
+    reach = int(radius / CELL)
+    for up in range(reach + 1):
+        for right in range(-reach, reach + 1):
+            if (up * up + right * right) * CELL**2 <= radius**2:
+                j, i, opposite_j, opposite_i = row + up, column + right, row - up, column - right
+                if depth[j, i] > _ROOF_DEPTH or depth[opposite_j, opposite_i] > _ROOF_DEPTH:
+                    return False
+                if height[j, i] < _LOWEST_ROOF / 2 or abs(z[j, i] + z[opposite_j, opposite_i] - 2 * z[row, column]) > 1:
+                    return False
+    return True
+
+
+@kernel
+def _plane_slope(
+    z: np.ndarray, east: np.ndarray, north: np.ndarray, row: int, column: int, radius: float, normal: np.ndarray
+) -> float:
+    """Of the patch, or infinite where it is rough, or domed as a dense crown is.
+
+    The fit is z = a + b x + c y + d (x² + y²). Eliminating those four leaves the squared residuals in the last cell.
+    """
+    reach, normal[:] = int(radius / CELL), 0
+    for j in range(row - reach, row + reach + 1):
+        for i in range(column - reach, column + reach + 1):
+            if ((j - row) ** 2 + (i - column) ** 2) * CELL**2 <= radius**2 and not np.isnan(z[j, i]):
+                x, y = offset(east, north, row, column, j, i)
+                terms = (1.0, x, y, x * x + y * y, np.float64(z[j, i] - z[row, column]))
+                for one in range(5):
+                    for other in range(5):
+                        normal[one, other] += terms[one] * terms[other]
+    count = normal[0, 0]
+    if count < _FEWEST_ON_ROOF:
+        return np.inf
+    for pivot in range(4):
+        if normal[pivot, pivot] < 0.02 * count:  # the points lie on a line
+            return np.inf
+        for one in range(5):
+            factor = (one != pivot) * normal[one, pivot] / normal[pivot, pivot]
+            for other in range(5):
+                normal[one, other] -= factor * normal[pivot, other]
+    if normal[4, 4] > (count - 4) * _ROOF_ERROR**2 or abs(normal[3, 4] / normal[3, 3]) > _ROOF_CURVE:
+        return np.inf
+    return np.hypot(normal[1, 4] / normal[1, 1], normal[2, 4] / normal[2, 2])
+
+
+@kernel
+def _mark_wires(height: np.ndarray, z: np.ndarray, east: np.ndarray, north: np.ndarray, found: np.ndarray) -> None:
+    """A wire is a nearly level row of points with clear air around it."""
+    reach = int(_WIRE_REACH / CELL)
+    near, cells = np.empty((3, (2 * reach + 1) ** 2)), np.empty((2, (2 * reach + 1) ** 2), np.int64)
+    for row in range(BORDER, len(height) - BORDER):
+        for column in range(BORDER, len(height) - BORDER):
+            if not height[row, column] > _LOWEST_WIRE or found[row, column] or not _hangs_free(z, row, column):
+                continue
+            count = 0
+            for j in range(row - reach, row + reach + 1):
+                for i in range(column - reach, column + reach + 1):
+                    rise = z[j, i] - z[row, column]
+                    if abs(rise) < _WIRE_SLOPE * _WIRE_REACH and height[j, i] > _LOWEST_WIRE / 2:
+                        near[0, count], near[1, count] = offset(east, north, row, column, j, i)
+                        near[2, count], cells[0, count], cells[1, count] = rise, j, i
+                        count += 1
+            for toward in range(count):
+                if _is_wire(near, count, toward):
+                    for k in range(count):
+                        found[cells[0, k], cells[1, k]] |= _off_line(near, k, toward) < _OFF_WIRE**2
+                    break
+
+
+@kernel
+def _hangs_free(z: np.ndarray, row: int, column: int) -> bool:
+    level = 0
+    for j in range(row - 2, row + 3):
+        for i in range(column - 2, column + 3):
+            apart = abs(z[j, i] - z[row, column])
+            if _LEVEL < apart < _CLEAR:
+                return False
+            level += apart <= _LEVEL
+    return level <= 15
+
+
+@kernel
+def _is_wire(near: np.ndarray, count: int, toward: int) -> bool:
+    """Whether one runs through the origin and this point."""
+    flat = np.hypot(near[0, toward], near[1, toward])
+    if flat < _WIRE_REACH / 2 or abs(near[2, toward]) > _WIRE_SLOPE * flat:
+        return False
+    on = beside = 0
+    for k in range(count):
+        square = _off_line(near, k, toward)
+        on, beside = on + (square < _ON_WIRE**2), beside + (_ON_WIRE**2 <= square < _OFF_WIRE**2)
+    return on >= _FEWEST_ON_WIRE + 2 * beside
+
+
+@kernel
+def _off_line(near: np.ndarray, point: int, toward: int) -> float:
+    """The squared distance of a point from the line through the origin and another."""
+    x, y, z = near[0, point], near[1, point], near[2, point]
+    east, north, up = near[0, toward], near[1, toward], near[2, toward]
+    return x * x + y * y + z * z - (x * east + y * north + z * up) ** 2 / (east * east + north * north + up * up)
