@@ -32,6 +32,8 @@ def predict(
     source: Any,
     *,
     zones: Any = None,
+    stands: Any = None,
+    borders: str = "area",
     radius: float | str | None = None,
     x: str | None = None,
     y: str | None = None,
@@ -50,6 +52,8 @@ def predict(
     overwrite: bool = False,
     workers: int | None = None,
     memory: str | float | None = None,
+    scheduler: Any = None,
+    skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Any:
     """Predict for the rows of a table, for rasters or clouds as a map, or for `zones` in them.
@@ -58,7 +62,7 @@ def predict(
     summary when `output` is given. Features are made by the model's own recipe.
     """
     options = dict(locals())
-    with Run(workers=workers, memory=memory, quiet=quiet) as run:
+    with Run.of(predict, locals()) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
         if not isinstance(model, Model):
             inputs.paths.append(Path(model))
@@ -68,6 +72,8 @@ def predict(
             raise LandechoError("--probabilities goes with a model of classes. Leave it out.")
         has_features = model.recipe is None or set(model.features) & set(getattr(source, "columns", ()))
         kind = kind_of(source, frame_is_table=bool(has_features))
+        if stands is not None and not (kind == "clouds" and isinstance(model, QuantityModel)):
+            raise LandechoError("--stands goes with clouds and a model of quantities. Leave it out.")
         if kind == "table":
             return _for_rows(model, options, inputs)
         if kind == "clouds" and model.recipe is None:

@@ -54,6 +54,8 @@ def rasterize(
     overwrite: bool = False,
     workers: int | None = None,
     memory: str | float | None = None,
+    scheduler: Any = None,
+    skip_damaged: bool = False,
     quiet: bool = False,
 ) -> Any:
     """Make a band for each of `layers`, in cells of `cell` metres or on the grid of the raster `like`.
@@ -67,7 +69,7 @@ def rasterize(
     plane = plane and one_of(plane, ["xy", "xz", "yz", "fit"], "--plane")
     recipe = Recipe.for_points(returns, ground_classes, drop_overlap, denoise)
     recipe = recipe.with_channels(channels).with_calibration(calibrate)
-    with Run(workers=workers, memory=memory, quiet=quiet) as run:
+    with Run.of(rasterize, locals()) as run:
         inputs = Inputs(run, crs, force_crs)
         template = None if like is None else read_grid(like)
         inputs.paths += [] if like is None or isinstance(like, Raster) else [Path(like)]
