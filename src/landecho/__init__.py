@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from landecho.jobs.texture import texture
     from landecho.jobs.thin import thin
     from landecho.jobs.train import train
+    from landecho.jobs.trees import Trees, trees
     from landecho.jobs.vectorize import vectorize
     from landecho.learn.classes.estimator import Classifier
     from landecho.model.model import Model
@@ -49,6 +50,7 @@ __all__ = [
     "LandechoError",
     "Model",
     "Raster",
+    "Trees",
     "ZonePoints",
     "assess",
     "calibrate",
@@ -75,6 +77,7 @@ __all__ = [
     "texture",
     "thin",
     "train",
+    "trees",
     "vectorize",
 ]
 
@@ -88,6 +91,7 @@ _MODULES = {
     "LandechoError": "errors",
     "Model": "model.model",
     "Raster": "formats.rasters",
+    "Trees": "jobs.trees",
     "ZonePoints": "cloud.custom_metrics",
 }
 

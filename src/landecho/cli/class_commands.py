@@ -43,7 +43,7 @@ CLASS_OPTIONS: dict[str, Option] = {
     "max_samples": _option(
         int, "N", "Of more sample pixels, this many are drawn at random. Default: 50000; 10000 in compare."
     ),
-    "unit": _option(str, "NAME", "object or pixel. Default: object for clouds, pixel for rasters."),
+    "unit": _option(str, "NAME", "object or pixel, or in compare tree. Default: object for clouds, pixel for rasters."),
     "texture": _option(str, "PIXELS", "Add texture in windows of these widths, as in 5,21. Without a value, 11.")
     | {"nargs": "?", "const": True},
     "majority": _option(int, "PIXELS", "Clean the map with a majority filter of this odd width."),

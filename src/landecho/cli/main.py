@@ -18,6 +18,7 @@ from landecho.cli.image_commands import IMAGE_ARGUMENTS, IMAGE_COMMANDS, IMAGE_O
 from landecho.cli.options import ARGUMENTS, EVERYWHERE, OPTIONS
 from landecho.cli.quality_commands import OWN_QUALITY_OPTIONS, QUALITY_COMMANDS, QUALITY_OPTIONS
 from landecho.cli.summary import summary_lines
+from landecho.cli.tree_commands import TREE_COMMANDS, TREE_OPTIONS, TREE_OWN_OPTIONS
 from landecho.errors import LandechoError
 
 COMMANDS.update(CLASS_COMMANDS | IMAGE_COMMANDS | QUALITY_COMMANDS)
@@ -27,7 +28,9 @@ OWN_OPTIONS.update(OWN_QUALITY_OPTIONS)
 COMMANDS.update(FOREST_COMMANDS)
 ARGUMENTS.update(FOREST_ARGUMENTS)
 OPTIONS.update(FOREST_OPTIONS)
-OWN_OPTIONS.update(FOREST_OWN_OPTIONS)
+OWN_OPTIONS.update(FOREST_OWN_OPTIONS | TREE_OWN_OPTIONS)
+COMMANDS.update(TREE_COMMANDS)
+OPTIONS.update(TREE_OPTIONS)
 
 
 class _Parser(argparse.ArgumentParser):

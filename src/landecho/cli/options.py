@@ -68,7 +68,7 @@ OPTIONS: dict[str, Option] = {
     "dimensions": _option(int, "2|3", "With 2, distance is measured from above. Default: 3."),
     "denoise": {
         "action": argparse.BooleanOptionalAction,
-        "help": "Treat isolated points as noise. Default: only in inventory and landcover.",
+        "help": "Treat isolated points as noise. Default: only in inventory, landcover and trees.",
     },
     "method": _names(
         "NAME",

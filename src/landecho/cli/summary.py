@@ -5,7 +5,7 @@ from typing import Any
 from landecho.cli.class_summary import class_lines
 from landecho.errors import counted
 
-_COUNTS = {"files": "file", "points": "point", "rows": "row", "cells": "cell", "stands": "stand"}
+_COUNTS = {"files": "file", "points": "point", "rows": "row", "cells": "cell", "stands": "stand", "trees": "tree"}
 _OUTCOMES = ("ground", "low_noise", "high_noise", "kept")
 
 

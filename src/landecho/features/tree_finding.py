@@ -66,6 +66,11 @@ class FoundTrees:
             )
         return cls(groves)
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Of the columns that every grove has."""
+        return tuple(next(iter(self.groves)).columns)
+
     def __iter__(self) -> Iterator[tuple[np.ndarray, Grove]]:
         """With the trees' ids. Blocks are fixed on the map, so ids depend on the points alone."""
         first = 1

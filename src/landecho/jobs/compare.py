@@ -96,13 +96,13 @@ def compare(
         inputs = Inputs(run, crs, force_crs, encoding)
         labelled = Labelled.opened(options, inputs)
         folder = stage_folder(inputs, output, overwrite, ["results.csv", "held-out.csv"])
-        validation, clouds = labelled.validation, getattr(labelled.scene, "clouds", None)
+        validation, clouds = labelled.validation, labelled.clouds
         if not validation.tested.any():
             raise LandechoError(f"{validation.sentence()} Add samples, or cut them into squares with --blocks.")
         names, channel_names = validation.samples.names, clouds.recipe.channels if clouds else ()
         if preset and clouds and use is None:
             names = tuple(name for name in names if name in study_features(channel_names))
-        sets = feature_sets(names, labelled.scene, subsets)
+        sets = feature_sets(names, labelled.scene, clouds, subsets)
         trials = {
             (title, name): Trial(replace(learner, select="forward") if each.searched else learner, each.features)
             for position, (title, each) in enumerate(sets.items())

@@ -1,12 +1,15 @@
 """The sets of features that `compare` sets against each other."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from landecho.errors import LandechoError
 from landecho.features.options import names_in
 from landecho.jobs.scenes import Scene
 from landecho.learn.candidates import matching
+
+if TYPE_CHECKING:
+    from landecho.features.source import Source
 
 ALL = "all"
 _STUDY_INTENSITIES = ("avg", "p05", "p10", "p25", "p50", "p75")
@@ -17,9 +20,8 @@ class FeatureSet(NamedTuple):
     searched: bool = False  # whether the best subset of them is found, inside the folds
 
 
-def feature_sets(names: tuple[str, ...], scene: Scene | None, subsets: Any) -> dict[str, FeatureSet]:
+def feature_sets(names: tuple[str, ...], scene: Scene | None, clouds: "Source | None", subsets: Any) -> dict[str, FeatureSet]:
     """The first holds all features. Those of channels, or of texture, follow unless the user gives `subsets`."""
-    clouds = getattr(scene, "clouds", None)
     if subsets:
         sets = {ALL: FeatureSet(names)} | _given(names, subsets)
     elif clouds:

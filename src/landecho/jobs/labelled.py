@@ -15,7 +15,7 @@ from landecho.features.samples import Samples
 from landecho.formats.class_maps import ClassMap
 from landecho.jobs.inputs import Inputs
 from landecho.jobs.scenes import Scene, scene_to_learn
-from landecho.jobs.sources import kind_with_samples, one_table
+from landecho.jobs.sources import kind_of, kind_with_samples, one_table
 from landecho.learn.classes.learner import Learner
 from landecho.learn.classes.training import ClassTraining, Folding, fit_classes
 from landecho.learn.classes.validation import HeldOut, Validation
@@ -24,7 +24,9 @@ from landecho.model.class_model import CONFIDENCE
 if TYPE_CHECKING:
     import pandas as pd
 
+    from landecho.features.source import Source
     from landecho.formats.table import Table
+    from landecho.jobs.tree_scene import TreeScene
 
 
 @dataclass
@@ -38,6 +40,7 @@ class Labelled:
     folding: Folding
     seed: int
     run: Run
+    trees: "TreeScene | None" = None  # in place of a scene
 
     @classmethod
     def opened(cls, options: Mapping[str, Any], inputs: Inputs) -> "Labelled":
@@ -50,6 +53,8 @@ class Labelled:
             table = inputs.table(one_table(options["source"]))
             read = partial(filled(TableOptions, options).samples, table, inputs)
             return cls(None, table, table.name, read, folding, seed, inputs.run)
+        if str(options["unit"]).lower() == "tree":
+            return cls._of_trees(options, inputs, folding, seed)
         labels = inputs.labels(options["samples"], options["label"])
         shapes, group = None if isinstance(labels, ClassMap) else labels, options["group"]
         if group is not None:
@@ -63,6 +68,23 @@ class Labelled:
 
         name = labels.stack.name if isinstance(labels, ClassMap) else labels.name
         return cls(scene, shapes, name, from_scene, folding, seed, inputs.run)
+
+    @classmethod
+    def _of_trees(cls, options: Mapping[str, Any], inputs: Inputs, folding: Folding, seed: int) -> "Labelled":
+        from landecho.jobs.tree_scene import TreeScene
+
+        table = inputs.labels(options["samples"], options["label"])
+        if isinstance(table, ClassMap) or kind_of(options["source"], frame_is_table=False) != "clouds":
+            raise LandechoError("--unit tree needs clouds, and field trees as points or polygons in --samples.")
+        for name in ("zones", "cell", "scale", "texture", "bands", "nodata", "radius"):
+            if options[name] is not None:
+                raise LandechoError(f"--{name} has no use for trees. Leave it out.")
+        trees = TreeScene.opened(options["source"], table, options, inputs)
+        return cls(None, table, table.name, trees.labelled_samples, folding, seed, inputs.run, trees)
+
+    @property
+    def clouds(self) -> "Source | None":
+        return getattr(self.trees or self.scene, "clouds", None)
 
     @cached_property
     def validation(self) -> Validation:
@@ -93,8 +115,8 @@ class Labelled:
         """For a report."""
         settings = {"Samples": Path(self.name).name, "Seed": str(self.seed)}
         if self.scene is None:
-            return settings
-        image, clouds = self.scene.image, getattr(self.scene, "clouds", None)
+            return settings | (self.trees.settings if self.trees else {})
+        image, clouds = self.scene.image, self.clouds
         settings["Source"] = listing(path.name for path in (clouds.survey if clouds else self.scene.stack).paths)
         settings["Classified by"] = self.scene.noun + (f", in cells of {clouds.recipe.cell:g} m" if clouds else "")
         if clouds:

@@ -117,6 +117,8 @@ def landcover(
     learner, cleaning = Learner.from_options(options), Cleaning(majority, sieve)
     if kind_of(source, frame_is_table=False) == "table":
         raise LandechoError("landcover maps rasters or clouds. For a table, use train and predict.")
+    if str(unit).lower() == "tree":
+        raise LandechoError("--unit tree goes with compare. To classify trees, use the command trees.")
     with Run.of(landcover, locals()) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
         labelled = Labelled.opened(options, inputs)

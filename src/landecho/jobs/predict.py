@@ -21,6 +21,7 @@ from landecho.jobs.sources import kind_of, one_table
 from landecho.model.class_model import ClassModel
 from landecho.model.model import Model, describable
 from landecho.model.quantity_model import QuantityModel
+from landecho.model.tree_model import TreeModel
 
 if TYPE_CHECKING:
     from landecho.cloud.custom_metrics import Custom
@@ -67,8 +68,8 @@ def predict(
         if not isinstance(model, Model):
             inputs.paths.append(Path(model))
             model = Model.load(model)
-        assert isinstance(model, ClassModel | QuantityModel)
-        if probabilities and not isinstance(model, ClassModel):
+        assert isinstance(model, ClassModel | QuantityModel | TreeModel)
+        if probabilities and not isinstance(getattr(model, "classes", model), ClassModel):
             raise LandechoError("--probabilities goes with a model of classes. Leave it out.")
         has_features = model.recipe is None or set(model.features) & set(getattr(source, "columns", ()))
         kind = kind_of(source, frame_is_table=bool(has_features))
@@ -76,6 +77,10 @@ def predict(
             raise LandechoError("--stands goes with clouds and a model of quantities. Leave it out.")
         if kind == "table":
             return _for_rows(model, options, inputs)
+        if isinstance(model, TreeModel):
+            from landecho.jobs.tree_prediction import predict_trees
+
+            return predict_trees(model, options, inputs, on_clouds=kind == "clouds")
         if kind == "clouds" and model.recipe is None:
             raise LandechoError(
                 f"This model was trained on {'rasters' if model.image else 'a table'}, so it does not know how its "

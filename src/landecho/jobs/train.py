@@ -116,6 +116,8 @@ def train(
     other = "--target" if of_classes else "--label"
     if misplaced := [name for name, usual in _ONLY_FOR[other].items() if not _is_usual(options[name], usual)]:
         raise LandechoError(f"--{misplaced[0].replace('_', '-')} goes with {other}. Leave it out.")
+    if str(unit).lower() == "tree":
+        raise LandechoError("--unit tree goes with compare. For a model of trees, use the command trees.")
     with Run.of(train, locals()) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
         fit = (_of_classes if of_classes else _of_quantities)(options, inputs)

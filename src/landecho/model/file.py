@@ -5,7 +5,7 @@ import zipfile
 import zlib
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from landecho.errors import LandechoError
 from landecho.features.image_recipe import ImageRecipe
@@ -17,6 +17,7 @@ from landecho.model.model import Model
 from landecho.model.packing import Packer, Unpacker
 from landecho.model.quantity_file import packed_quantities, unpacked_quantities
 from landecho.model.quantity_model import QuantityModel
+from landecho.model.tree_model import TreeModel
 from landecho.version import __version__
 
 FORMAT = 1
@@ -38,13 +39,14 @@ _DAMAGE = (
 
 def write_model(model: Model, path: Path) -> None:
     packer = Packer()
+    classes, quantities = (model.classes, model.quantities) if isinstance(model, TreeModel) else (model, model)
     document = {
         "format": FORMAT,
         "landecho": __version__,
         "recipe": model.recipe and model.recipe.to_json(),
         "image": model.image and asdict(model.image),
-        "quantities": packed_quantities(model, packer) if isinstance(model, QuantityModel) else None,
-        "classes": _packed_classes(model, packer) if isinstance(model, ClassModel) else None,
+        "quantities": packed_quantities(quantities, packer) if isinstance(quantities, QuantityModel) else None,
+        "classes": _packed_classes(classes, packer) if isinstance(classes, ClassModel) else None,
         "summary": {key: value for key, value in model.summary.items() if key not in _PRIVATE},
     }
     members = {_DOCUMENT: json.dumps(document, indent=2, allow_nan=False).encode()} | packer.members
@@ -93,9 +95,13 @@ def _unpacked(document: dict[str, Any], unpacker: Unpacker) -> Model:
         shared["recipe"] = Recipe.from_json(document["recipe"])
     if document.get("image"):
         shared["image"] = ImageRecipe.from_json(document["image"])
-    if document.get("classes"):
-        return _unpacked_classes(document["classes"], unpacker, shared)
-    return unpacked_quantities(document["quantities"], unpacker, shared)
+    classes = _unpacked_classes(document["classes"], unpacker, shared) if document["classes"] else None
+    quantities = None
+    if document["quantities"] or not classes:
+        quantities = unpacked_quantities(document["quantities"], unpacker, shared)
+    if "recipe" in shared and shared["recipe"].tree_height:
+        return TreeModel(classes=classes, quantities=quantities, **shared)
+    return cast(Model, classes or quantities)
 
 
 def _unpacked_classes(part: dict[str, Any], unpacker: Unpacker, shared: dict[str, Any]) -> ClassModel:
