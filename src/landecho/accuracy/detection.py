@@ -9,7 +9,7 @@ from landecho.geo.links import linked
 
 POSITION_ERROR, LEAN = 2.1, 0.14  # a top may lie this far from a field tree's, and this share of its height farther
 PLOT_GAP, PLOT_RIM, FEWEST_IN_PLOT = 20.0, 1.0, 5
-_HEIGHT_CLASSES = (0, 5, 10, 15, 20, 30)
+HEIGHT_STEP = 5
 
 
 def field_plots(shapes: np.ndarray) -> np.ndarray:
@@ -53,6 +53,10 @@ def one_to_one(pairs: np.ndarray, count: int) -> np.ndarray:
     return top_of
 
 
+def height_class(number: int) -> dict[str, int]:
+    return {"from": number * HEIGHT_STEP, "to": (number + 1) * HEIGHT_STEP}
+
+
 def detection_scores(
     top_of: np.ndarray, heights: np.ndarray, top_heights: np.ndarray, in_plots: np.ndarray
 ) -> dict[str, Any]:
@@ -60,7 +64,7 @@ def detection_scores(
     found, tops = top_of >= 0, int(in_plots.sum())
     recall, precision = float(found.mean()), float(in_plots[top_of[found]].sum() / tops) if tops else None
     errors = top_heights[top_of[found]] - heights[found]
-    errors, class_of = errors[~np.isnan(errors)], np.digitize(heights, _HEIGHT_CLASSES) - 1
+    errors, class_of = errors[~np.isnan(errors)], heights // HEIGHT_STEP
     return {
         "field_trees": len(top_of),
         "tops": tops,
@@ -71,8 +75,7 @@ def detection_scores(
         "height_bias": float(errors.mean()) if len(errors) else None,
         "height_rmse": float(np.sqrt(np.mean(errors**2))) if len(errors) else None,
         "by_height": [
-            {"from": low, "to": high, "field_trees": int(own.sum()), "recall": float(found[own].mean())}
-            for k, (low, high) in enumerate(zip(_HEIGHT_CLASSES, [*_HEIGHT_CLASSES[1:], None], strict=True))
-            if (own := (class_of == k) & ~np.isnan(heights)).any()
+            height_class(int(k)) | {"field_trees": int((class_of == k).sum()), "recall": found[class_of == k].mean()}
+            for k in np.unique(class_of[~np.isnan(class_of)])
         ],
     }

@@ -53,7 +53,7 @@ def upper_intensities(
 
 @kernel
 def _profiles(offsets: np.ndarray, indices: np.ndarray, heights: np.ndarray, tops: np.ndarray) -> np.ndarray:
-    """The base and the quartiles of each crown's returns. Going down from the middle, a crown ends at a bare stretch."""
+    """The base and the quartiles of each crown's returns. Below its middle, a crown ends at a bare stretch."""
     table, work = np.empty((4, len(tops))), workspace(offsets)
     for tree in range(len(tops)):
         count, floor = 0, _UNDERGROWTH * tops[tree]

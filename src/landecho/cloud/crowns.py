@@ -72,7 +72,7 @@ def _grown(envelope: np.ndarray, height: np.ndarray, z: np.ndarray, tops: np.nda
                     continue
                 if (north + up) ** 2 + (east + right) ** 2 <= limit:
                     labels[other] = tree + 1
-                    _join(first, last, following, min(int(surface[other] * _LEVELS), level), np.int64(other))
+                    _join(first, last, following, min(int(surface[other] * _LEVELS), level), int(other))
             cell = following[cell]
     return labels.reshape(envelope.shape)
 

@@ -20,7 +20,9 @@ class FeatureSet(NamedTuple):
     searched: bool = False  # whether the best subset of them is found, inside the folds
 
 
-def feature_sets(names: tuple[str, ...], scene: Scene | None, clouds: "Source | None", subsets: Any) -> dict[str, FeatureSet]:
+def feature_sets(
+    names: tuple[str, ...], scene: Scene | None, clouds: "Source | None", subsets: Any
+) -> dict[str, FeatureSet]:
     """The first holds all features. Those of channels, or of texture, follow unless the user gives `subsets`."""
     if subsets:
         sets = {ALL: FeatureSet(names)} | _given(names, subsets)

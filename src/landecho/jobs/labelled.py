@@ -113,7 +113,7 @@ class Labelled:
     @property
     def settings(self) -> dict[str, Any]:
         """For a report."""
-        settings = {"Samples": Path(self.name).name, "Seed": str(self.seed)}
+        settings: dict[str, Any] = {"Samples": Path(self.name).name, "Seed": str(self.seed)}
         if self.scene is None:
             return settings | (self.trees.settings if self.trees else {})
         image, clouds = self.scene.image, self.clouds

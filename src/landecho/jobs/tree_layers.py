@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import shapely
 
+from landecho.accuracy.detection import HEIGHT_STEP, height_class
 from landecho.cloud.crown_metrics import AT_EDGE, SIZES
 from landecho.features.source import Source
 from landecho.features.tree_finding import FoundTrees
@@ -35,6 +36,7 @@ class TreeLayers:
     probabilities: bool = False
     shown: list[Rows] = field(default_factory=list)  # few enough to draw: x and y in metres, height and class
     totals: Counter[Any] = field(default_factory=Counter)
+    by_height: Counter[int] = field(default_factory=Counter)
     outside: Any = 0  # the counts of `ClassModel.count_outside`
 
     def write(self, path: Path) -> None:
@@ -55,8 +57,9 @@ class TreeLayers:
 
     def facts(self) -> Summary:
         count, hectares = self.totals["trees"], self.totals["covered"] / 1e4
-        facts = {"trees": count, "scanned_ha": hectares, "stems_per_ha": count / hectares}
+        facts: Summary = {"trees": count, "scanned_ha": hectares, "stems_per_ha": count / hectares}
         facts["mean_height"] = self.totals["height"] / count
+        facts["by_height"] = [height_class(k) | {"trees": trees} for k, trees in sorted(self.by_height.items())]
         if self.model and (classes := self.model.classes):
             from landecho.jobs.class_mapping import unlike_the_samples
 
@@ -92,6 +95,7 @@ class TreeLayers:
         for ids, grove in self.trees:
             predicted, height = self._predicted(grove.columns) if len(ids) else {}, grove.columns["height"]
             self.totals.update(trees=len(ids), covered=int(np.bitwise_count(grove.covered).sum()), height=height.sum())
+            self.by_height.update((height // HEIGHT_STEP).astype(int).tolist())
             if self.stands:
                 self.stands.add(grove, {"mean_height": height} | self._averaged(predicted))
             if len(ids):
@@ -103,7 +107,8 @@ class TreeLayers:
 
     def _predicted(self, features: Columns) -> Columns:
         """Classes stay numbers until they are written."""
-        columns, everyone = {}, np.arange(len(features["height"]))
+        columns: Columns = {}
+        everyone = np.arange(len(features["height"]))
         if self.model and (model := self.model.classes):
             values = matrix(features, model.features, everyone).T
             classes, confidence = model.classifier.decide(values)
@@ -118,11 +123,13 @@ class TreeLayers:
         return columns
 
     def _averaged(self, predicted: Mapping[str, np.ndarray]) -> Columns:
-        averaged = {}
+        averaged: Columns = {}
         if predicted and self.model and self.model.classes:
             names = self.model.classes.map_classes.values()
             averaged |= {f"{name}_share": predicted[_CLASS] == code for code, name in enumerate(names)}
         if predicted and self.model and self.model.quantities:
-            averaged |= {f"mean_{name}_predicted": predicted[f"{name}_predicted"] for name in self.model.quantities.targets}
+            averaged |= {
+                f"mean_{name}_predicted": predicted[f"{name}_predicted"] for name in self.model.quantities.targets
+            }
             averaged[EXTRAPOLATED] = predicted[EXTRAPOLATED]
         return averaged

@@ -32,7 +32,7 @@ class Learned:
 
     def held_out(self, count: int) -> Columns:
         """For each of the `count` field trees."""
-        columns = {}
+        columns: Columns = {}
         if self.classes:
             rows = self.classes.validation.samples.rows
             classes, confidence = np.full(count, -1), np.full(count, np.nan)
@@ -69,7 +69,9 @@ class TreeLearning:
                 table.numbers(name)
             scene.candidates(for_classes=False)
             name = method if method in quantity_methods.METHODS else "auto"
-            targets = Targets(rules, quantity_methods.Method(name, folds=folding.folds, seed=checked_seed(options["seed"])))
+            targets = Targets(
+                rules, quantity_methods.Method(name, folds=folding.folds, seed=checked_seed(options["seed"]))
+            )
         return cls(scene, folding, learner, targets)
 
     def fit(self) -> Learned:
@@ -77,7 +79,7 @@ class TreeLearning:
         if self.learner:
             validation = self.folding.validation(self.scene.labelled_samples(), self.learner.seed, run.note)
             classes = fit_classes(validation, self.learner, run)
-        quantities = self.targets and fit_quantities(self._plots(self.targets), self.targets, run.messages)
+        quantities = fit_quantities(self._plots(self.targets), self.targets, run.messages) if self.targets else None
         summary = classes.model.summary if classes else {}
         if quantities:
             own = quantities.model.summary
@@ -96,7 +98,7 @@ class TreeLearning:
         table, found, names = matches.field.table, matches.found, self.scene.candidates(for_classes=False)
         observed = {name: observed_values(table, name, found, note) for name in targets.rules}
         for name, values in observed.items():
-            if (count := np.count_nonzero(~np.isnan(values))) < FEWEST_PLOTS:
+            if (count := int(np.isfinite(values).sum())) < FEWEST_PLOTS:
                 raise LandechoError(
                     f"{table.name} has {counted(count, 'matched tree')} with {name}. A model needs {FEWEST_PLOTS}."
                 )

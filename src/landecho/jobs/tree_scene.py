@@ -44,7 +44,9 @@ class TreeScene:
         if all(options[name] is None for name in ("set", "label", "channels", "use")):
             recipe = replace(recipe, sets=())
         source = reading.source(clouds, recipe, inputs, table)
-        scene = cls(source, None if table is None else FieldTrees.opened(table, source.survey, options, inputs), options)
+        scene = cls(
+            source, None if table is None else FieldTrees.opened(table, source.survey, options, inputs), options
+        )
         if options["label"] is not None:
             scene.candidates(for_classes=True)
         return scene

@@ -123,13 +123,15 @@ def trees(
 
         matches, learned = scene.matches if scene.field else None, learning.fit() if learning else None
         model, frames = learned.model if learned else None, {}
-        layers = TreeLayers(scene.trees, source, model, placed and TreeStands(placed.shapes))
+        layers = TreeLayers(scene.trees, source, model, TreeStands(placed.shapes) if placed else None)
         if folder:
             layers.write(folder / _TREES)
         else:
             frames = layers.frames()
         summary = (model.summary if model else {}) | layers.facts()
-        summary |= ({"detection": matches.scores} if matches else {}) | ({"stands": len(placed.table)} if placed else {})
+        summary |= ({"detection": matches.scores} if matches else {}) | (
+            {"stands": len(placed.table)} if placed else {}
+        )
         tables = matches and _field_table(matches, learned, run), placed and _stand_table(placed, layers, run)
         if folder and write_points:
             # Noise that the job found is not marked in the user's clouds, and their intensity stays as it is.
@@ -165,14 +167,20 @@ def _stand_table(stands: PlacedZones, layers: TreeLayers, run: Run) -> pd.DataFr
 def _page(
     summary: Summary, scene: TreeScene, layers: TreeLayers, learned: "Learned | None", stands: PlacedZones | None
 ) -> str:
-    from landecho.report.tree_figures import CloseUp, FieldView
+    from landecho.report.tree_figures import FieldView
     from landecho.report.trees import trees_page
 
-    shown, field, settings = Rows.join(layers.shown), None, scene.settings
+    field, settings = None, scene.settings
     if scene.field:
         matches = scene.matches
-        field = FieldView(scene.field.shapes, scene.field.heights, matches.tops, matches.features["height"], matches.plots)
+        field = FieldView(
+            scene.field.shapes, scene.field.heights, matches.tops, matches.features["height"], matches.plots
+        )
         settings |= {"Field trees": Path(scene.field.table.name).name, "Seed": learned and str(scene.options["seed"])}
-    close_up = CloseUp.of(scene.trees, shown, field, scene.clouds.survey.unit)
-    stand_rows = stands and layers.stands and (stands.table.identifiers()[1], layers.stands.columns())
-    return trees_page(summary, shown, close_up, field, learned and learned.quantities, stand_rows, settings)
+    stand_rows = (stands.table.identifiers()[1], layers.stands.columns()) if stands and layers.stands else None
+    shown, unit, trained = (
+        Rows.join(layers.shown),
+        scene.clouds.survey.unit,
+        (None, None) if learned is None else (learned.classes, learned.quantities),
+    )
+    return trees_page(summary, scene.trees, shown, unit, field, *trained, stand_rows, settings)

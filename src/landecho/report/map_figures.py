@@ -81,7 +81,7 @@ def draw_map(
         axes.imshow(np.where(share >= 0.5, 1, np.nan), cmap=ListedColormap(["#d9d9d9"]), alpha=0.7, **place)
         if outlines:
             _draw_outlines(axes, outlines, extent)
-        _draw_scale_bar(axes, extent)
+        draw_scale_bar(axes, extent)
         axes.set_title(f"Around {extent[:2].mean() / unit:.0f} E, {extent[2:].mean() / unit:.0f} N", size=8)
     figure.colorbar(colours, ax=list(layout), label=name, shrink=0.8, extend="both")
     key = [Patch(facecolor="#c3c9cf", label="Greyed: unlike the plots (extrapolated)")]
@@ -105,7 +105,7 @@ def _draw_outlines(axes: Axes, outlines: Outlines, extent: np.ndarray) -> None:
         )
 
 
-def _draw_scale_bar(axes: Axes, extent: np.ndarray) -> None:
+def draw_scale_bar(axes: Axes, extent: np.ndarray) -> None:
     length = max(
         size for size in np.outer([1, 2, 5], 10.0 ** np.arange(-2, 7)).flat if size <= (extent[1] - extent[0]) / 3
     )

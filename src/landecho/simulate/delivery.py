@@ -11,7 +11,7 @@ import shapely
 from pyproj import CRS
 
 from landecho.formats.tables import write_table
-from landecho.simulate.field import draw_samples, measure_plots, stand_truth
+from landecho.simulate.field import draw_samples, measure_plots, measure_trees, stand_truth
 from landecho.simulate.flight import THREE_BEAMS, Flight, fly
 from landecho.simulate.forest import grow_forest
 from landecho.simulate.landscape import lay_out
@@ -22,6 +22,7 @@ CHANNELS = "user_data:swir=1,nir=2,green=3"
 _SIZE, _OPEN_WIDTH, _TILE = 400, 200, 200  # metres
 SURVEY_FILES = (
     *("plots.csv", "stands.gpkg", "samples.gpkg", "true-stands.csv", "true-trees.csv", "true-cover.gpkg"),
+    "field-trees.csv",
     *(f"tiles/tile_{column}_{row}.laz" for column, row in np.ndindex((_SIZE + _OPEN_WIDTH) // _TILE, _SIZE // _TILE)),
 )
 
@@ -29,7 +30,7 @@ SURVEY_FILES = (
 def write_survey(
     folder: Path, *, size: float = _SIZE, open_width: float = _OPEN_WIDTH, density: float = 4.5, seed: int = 0
 ) -> None:
-    """Write `tiles/`, `plots.csv`, `stands.gpkg`, `samples.gpkg`, and the truth about stands, trees and cover.
+    """Write `tiles/`, `plots.csv`, `field-trees.csv`, `stands.gpkg`, `samples.gpkg`, and the truth.
 
     The forest is a square of `size` metres, with open land to its east. `density` counts the pulses of all three
     beams, which the tiles mark as `CHANNELS` says.
@@ -43,7 +44,8 @@ def write_survey(
     for name, table in {"stands": forest.stands, "samples": draw_samples(land), "true-cover": land.patches}.items():
         outlines = shapely.transform(table["geometry"].to_numpy(), lambda corners: corners + ORIGIN)
         write_table(geopandas.GeoDataFrame(table.assign(geometry=outlines), crs=CRS_CODE), folder / f"{name}.gpkg")
-    write_table(_on_map(measure_plots(forest, seed=seed)), folder / "plots.csv")
+    write_table(_on_map(plots := measure_plots(forest, seed=seed)), folder / "plots.csv")
+    write_table(_on_map(measure_trees(forest, plots[::4], seed)), folder / "field-trees.csv")
     write_table(stand_truth(forest).round(2), folder / "true-stands.csv")
     trees = forest.trees[["stand_id", "x", "y", "species", "height", "diameter", "volume", "crown_radius"]]
     write_table(_on_map(trees).round(3), folder / "true-trees.csv")

@@ -9,6 +9,7 @@ from landecho.simulate.landscape import Landscape
 
 PLOT_RADIUS = 9.03
 _POSITION_ERROR = 0.5  # metres, in each direction
+_STEM_ERROR, _HEIGHT_ERROR = 0.25, 0.03  # metres likewise, and a share
 _SAMPLE_RADIUS, _LEAST_SAMPLE = 7.0, 12.0  # metres, and square metres
 
 
@@ -47,6 +48,22 @@ def measure_plots(forest: Forest, per_stand: int = 4, seed: int = 0) -> pd.DataF
             place = {"plot_id": len(plots) + 1, "stand_id": stand.stand_id, "x": x, "y": y}
             plots.append(place | tally(inside, np.pi * PLOT_RADIUS**2))
     return pd.DataFrame(plots).round(2)
+
+
+def measure_trees(forest: Forest, plots: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
+    """Every tree in these plots, with a crew's errors in its position and height."""
+    random, trees = (
+        np.random.default_rng([seed, 6]),
+        forest.trees[["x", "y", "species", "height", "diameter", "volume"]],
+    )
+    listed = pd.concat(
+        trees[np.hypot(trees["x"] - plot.x, trees["y"] - plot.y) <= PLOT_RADIUS].assign(plot_id=plot.plot_id)
+        for plot in plots.itertuples()
+    )
+    listed[["x", "y"]] += random.normal(0, _STEM_ERROR, (len(listed), 2))
+    listed["height"] *= random.normal(1, _HEIGHT_ERROR, len(listed))
+    listed.index = pd.RangeIndex(1, len(listed) + 1, name="tree")
+    return listed.round({"height": 1, "diameter": 1, "volume": 4}).reset_index()
 
 
 def draw_samples(land: Landscape) -> pd.DataFrame:

@@ -1,0 +1,63 @@
+"""The report on single trees."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from landecho.accuracy import detection
+from landecho.features.measure import COVERED
+from landecho.features.source import WHOLE
+from landecho.features.tree_finding import FoundTrees
+from landecho.geo.rows import Columns, Rows
+from landecho.report.figures import image_uri
+from landecho.report.page import render
+from landecho.report.tree_figures import CloseUp, FieldView, draw_height_errors, draw_maps, largest_piece, middle_of
+
+if TYPE_CHECKING:
+    from landecho.learn.classes.training import ClassTraining
+    from landecho.learn.quantities import Training
+
+_MOST_STANDS = 2000
+
+
+def trees_page(
+    summary: dict[str, Any],
+    trees: FoundTrees,
+    shown: Rows,
+    unit: float,
+    field: FieldView | None,
+    classes: "ClassTraining | None",
+    quantities: "Training | None",
+    stands: tuple[list[str], Columns] | None,
+    settings: dict[str, Any],
+) -> str:
+    middle = middle_of(shown, field)
+    (piece, others), names = largest_piece(shown, middle), classes.model.map_classes if classes else {}
+    figures = {"map": image_uri(partial(draw_maps, piece, CloseUp.of(trees, middle, unit), field, names), 10, 4.9)}
+    if field and summary["detection"]["by_height"]:
+        figures["heights"] = image_uri(partial(draw_height_errors, field), 9, 3.4)
+    if classes:
+        from landecho.report.class_figures import bars_uri
+
+        figures["features"] = bars_uri({f"Alone, by {summary['ranked_by']}": summary["ranking"]})
+        settings = settings | {"Method for classes": summary["method"]}
+    if quantities:
+        from landecho.report.regression_figures import draw_held_out
+
+        for name in quantities.fitted:
+            figures[f"target {name}"] = image_uri(partial(draw_held_out, name, quantities, False), 9, 3.6)
+        settings = settings | {"Method for quantities": summary["target_method"]}
+    labels, columns = stands or ([], {COVERED: np.empty(0)})
+    return render(
+        "trees.html",
+        summary=summary,
+        figures=figures,
+        rule=detection,
+        other_pieces=others,
+        is_sample=len(shown.ids) < summary["trees"],
+        stand_labels=labels[:_MOST_STANDS],
+        stand_columns=columns,
+        doubtful=columns[COVERED] < WHOLE,
+        settings={name: value for name, value in settings.items() if value},
+    )
