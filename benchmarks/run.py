@@ -37,6 +37,7 @@ def jobs(folder: Path) -> dict[str, Job]:
         "cells": Job("16 m `forest` metrics", "read", {"cell": 16}, "metrics", "out.tif", "cells"),
         "plots": Job("Plots of 9 m radius", "read", plots, "metrics", "out.csv", "plots"),
         "rasters": Job("1 m DTM and CHM", "read", {"cell": 1, "layers": "dtm,chm"}, "rasterize", "out.tif", "rasters"),
+        "trees": Job("Tree tops and crowns", "read", {}, "trees", "out"),
         "ground": Job("`ground`", "rewrite", {}, "ground", "out", "pdal"),
         "denoise": Job("`denoise`", "rewrite", {}, "denoise", "out"),
         "thin": Job("`thin` to 0.5 m", "rewrite", {"spacing": 0.5}, "thin", "out"),

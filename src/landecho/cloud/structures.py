@@ -146,14 +146,15 @@ def _mark_wires(height: np.ndarray, z: np.ndarray, east: np.ndarray, north: np.n
 
 @kernel
 def _hangs_free(z: np.ndarray, row: int, column: int) -> bool:
-    level = 0
+    """A quick look at 5 x 5 cells, of which a wire fills at most one row above this point and three beside it."""
+    level = over = 0
     for j in range(row - 2, row + 3):
         for i in range(column - 2, column + 3):
-            apart = abs(z[j, i] - z[row, column])
-            if _LEVEL < apart < _CLEAR:
+            rise = z[j, i] - z[row, column]
+            if _LEVEL < abs(rise) < _CLEAR:
                 return False
-            level += apart <= _LEVEL
-    return level <= 15
+            level, over = level + (abs(rise) <= _LEVEL), over + (rise >= _CLEAR)
+    return level <= 15 and over <= 5
 
 
 @kernel

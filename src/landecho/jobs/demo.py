@@ -15,6 +15,7 @@ from landecho.jobs.assess import assess
 from landecho.jobs.inventory import inventory
 from landecho.jobs.landcover import landcover
 from landecho.jobs.results import Summary
+from landecho.jobs.trees import trees
 from landecho.simulate.delivery import CHANNELS, SURVEY_FILES, write_survey
 from landecho.simulate.field import PLOT_RADIUS
 
@@ -72,7 +73,21 @@ def demo(
         f"Land cover: {cover['overall_accuracy']:.1%} of the held-out samples are right, and "
         f"{checked['overall_accuracy']:.1%} of the map against the simulated truth. Open {cover['report']}"
     )
-    return result.summary | {"commands": commands, "truth": lines, "landcover": cover}
+    options = {
+        "channels": CHANNELS,
+        "samples": survey / "field-trees.csv",
+        "label": "species",
+        "group": "plot_id",
+        "stands": survey / "stands.gpkg",
+        "output": Path(folder, "trees"),
+    }
+    commands.append(_announced("trees", survey, options, run))
+    found = trees(survey / "tiles", **options, **running).summary  # type: ignore[arg-type]
+    lines.append(
+        f"Trees: {found['trees']:,} were found, among them {found['detection']['recall']:.0%} of the simulated field "
+        f"trees, and {found['overall_accuracy']:.1%} of those got their species held out. Open {found['report']}"
+    )
+    return result.summary | {"commands": commands, "truth": lines, "landcover": cover, "single_trees": found}
 
 
 def _announced(job: str, survey: Path, options: dict[str, Any], run: Run) -> str:
