@@ -98,6 +98,8 @@ def test_the_demo_prints_a_command_that_works(tmp_path, monkeypatch):
     again = command(demo["commands"][0].removeprefix("landecho") + " --overwrite --json")
     assert json.loads(again.stdout)["targets"] == demo["targets"]
     assert demo["targets"]["height"]["r2"] > 0.9
+    assert demo["single_trees"]["classes"] == ["birch", "pine", "spruce"]
+    assert demo["single_trees"]["overall_accuracy"] > demo["single_trees"]["commonest_class_share"] + 0.2
 
 
 def test_commands_import_only_what_they_use(tile):

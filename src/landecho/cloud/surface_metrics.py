@@ -142,7 +142,9 @@ def _describe(
 ) -> np.ndarray:
     """A row for each of `codes`, and a column for each zone."""
     table, work = np.empty((len(codes), len(offsets) - 1)), workspace(offsets)
-    needs_moments, summary = codes[:, 0].min() < _PERCENTILE, (0.0, 0.0, 0.0, 0.0, 0.0)
+    needs_moments, summary = False, (0.0, 0.0, 0.0, 0.0, 0.0)
+    for row in range(len(codes)):  # `min` would have Numba import SciPy, even from the cache
+        needs_moments |= codes[row, 0] < _PERCENTILE
     for zone in range(len(offsets) - 1):
         count = 0
         for member in range(np.uint64(offsets[zone]), np.uint64(offsets[zone + 1])):

@@ -27,7 +27,7 @@ from landecho.features.recipe import Recipe
 from landecho.features.source import Source
 from landecho.geo.lattice import BLOCK, NO_HEIGHT, TICKS, BlockKey, group_by
 from landecho.geo.rows import Columns
-from landecho.image.outlines import outlines, straight_corners
+from landecho.image.outlines import outlines
 
 LEAST_HEIGHT = 2.0
 _CORNER = MARGIN + BORDER * STEP  # how far the rasters start before the block
@@ -139,6 +139,6 @@ def _in_block(crowns: Crowns) -> Crowns:
 
 
 def _polygons(labels: np.ndarray, key: BlockKey) -> np.ndarray:
-    """In ticks on the map."""
-    polygons = outlines(labels, straight_corners(np.pad(labels, 1)))[1]
+    """In ticks on the map, with vertices only where an outline turns."""
+    polygons = outlines(labels, np.ones(np.add(labels.shape, 1), bool))[1]
     return shapely.transform(polygons, lambda corners: corners * STEP + (np.array(key) * BLOCK - _CORNER))
