@@ -7,6 +7,8 @@ speed FOLDER  four targets on 100 plots beside the floor. FOLDER is that of run.
 
 import sys
 import tempfile
+from collections import defaultdict
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -40,34 +42,46 @@ def plots(data: str) -> None:
             print(method, "all plots", whole.mean().round(1).to_dict(), "20 plots", few.mean().round(1).to_dict())
 
 
-def simulated_stands(folder: Path, seed: int, young: bool) -> pd.DataFrame:
+def simulated_plots(folder: Path, seed: int, young: bool) -> dict[str, object]:
     if young:
         write_young_survey(folder, seed=seed)
-        options = {"target": "Hd,Ht,Nt,Nd", "weight": "Hd=Nd,Ht=Nt", "cap": "Nd=2000", "group": "cluster"}
-        options["plots"] = landecho.tally(folder / "field-sheet.csv", plots=folder / "positions.csv", quiet=True)
-    else:
-        write_survey(folder, open_width=0, density=3, seed=seed)
-        options = {"target": "height,volume,stems", "per_hectare": "volume,stems", "group": "stand_id"}
-        options["plots"] = folder / "plots.csv"
-    found = landecho.inventory(
-        folder / "tiles", stands=folder / "stands.gpkg", radius=9.03, folds=10, quiet=True, **options
-    )
-    return found.stands.join(pd.read_csv(folder / "true-stands.csv").add_suffix("_true"))
+        tallied = landecho.tally(folder / "field-sheet.csv", plots=folder / "positions.csv", quiet=True)
+        return {
+            "samples": tallied,
+            "target": "Hd,Ht,Nt,Nd",
+            "weight": "Hd=Nd,Ht=Nt",
+            "cap": "Nd=2000",
+            "group": "cluster",
+        }
+    write_survey(folder, open_width=0, density=3, seed=seed)
+    return {
+        "samples": folder / "plots.csv",
+        "target": "height,volume,stems",
+        "per_hectare": "volume,stems",
+        "group": "stand_id",
+    }
 
 
 def stands(count: str) -> None:
+    """Each survey is mapped by its own model, which had plots in every stand, and by that of the survey before."""
     for young in (True, False):
-        surveys = []
+        found, last = defaultdict(list), None
         for seed in range(1, int(count) + 1):
-            with tempfile.TemporaryDirectory() as folder:
-                surveys.append(simulated_stands(Path(folder), seed, young))
-        table = pd.concat(surveys)
-        for name in (column.removesuffix("_se") for column in table if column.endswith("_se")):
+            with tempfile.TemporaryDirectory() as name:
+                options = simulated_plots(folder := Path(name), seed, young)
+                model = landecho.train(folder / "tiles", radius=9.03, folds=10, denoise=True, quiet=True, **options)
+                truth = pd.read_csv(folder / "true-stands.csv").add_suffix("_true")
+                trials = {"with plots": (model, "area"), "without": (last, "area"), "without, inner": (last, "inner")}
+                for title, (used, borders) in trials.items():
+                    if used:
+                        mapping = {"stands": folder / "stands.gpkg", "borders": borders, "quiet": True}
+                        found[title].append(landecho.predict(used, folder / "tiles", **mapping).join(truth))
+                last = model
+        for (title, surveys), name in product(found.items(), model.targets):
+            table = pd.concat(surveys)
             error, mean = table[name] - table[f"{name}_true"], table[f"{name}_true"].mean()
-            rmse, within = np.sqrt((error**2).mean()), (error.abs() < 1.96 * table[f"{name}_se"]).mean()
-            print(
-                f"{name}: n {len(table)}, RMSE {rmse / mean:.1%}, bias {error.mean() / mean:+.1%}, cover {within:.1%}"
-            )
+            rmse, within = np.sqrt((error**2).mean()) / mean, (error.abs() < 1.96 * table[f"{name}_se"]).mean()
+            print(title, name, len(table), f"RMSE {rmse:.1%}, bias {error.mean() / mean:+.1%}, covered {within:.1%}")
 
 
 def speed(folder: str) -> None:

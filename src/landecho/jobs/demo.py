@@ -17,6 +17,7 @@ from landecho.jobs.inventory_results import Inventory
 from landecho.jobs.landcover import landcover
 from landecho.jobs.results import Summary
 from landecho.jobs.tally import tally
+from landecho.jobs.trees import trees
 from landecho.simulate.delivery import CHANNELS, SURVEY_FILES, YOUNG_SURVEY_FILES, write_survey, write_young_survey
 from landecho.simulate.field import PLOT_RADIUS
 
@@ -62,7 +63,21 @@ def demo(
         f"Land cover: {cover['overall_accuracy']:.1%} of the held-out samples are right, and "
         f"{checked['overall_accuracy']:.1%} of the map against the simulated truth. Open {cover['report']}"
     )
-    return result.summary | {"commands": commands, "truth": lines, "landcover": cover}
+    options = {
+        "channels": CHANNELS,
+        "samples": survey / "field-trees.csv",
+        "label": "species",
+        "group": "plot_id",
+        "stands": survey / "stands.gpkg",
+        "output": Path(folder, "trees"),
+    }
+    commands.append(_announced("trees", survey, options, run))
+    found = trees(survey / "tiles", **options, **running).summary  # type: ignore[arg-type]
+    lines.append(
+        f"Trees: {found['trees']:,} were found, among them {found['detection']['recall']:.0%} of the simulated field "
+        f"trees, and {found['overall_accuracy']:.1%} of those got their species held out. Open {found['report']}"
+    )
+    return result.summary | {"commands": commands, "truth": lines, "landcover": cover, "single_trees": found}
 
 
 def _young_inventory(
