@@ -141,7 +141,7 @@ def test_a_saved_blend_predicts_the_same_without_scikit_learn(tmp_path):
 
 def test_strata_and_covariates():
     frame, _ = table(columns=2)
-    frame["kind"] = ["pine", "Spruce ", "spruce"] * 25 + ["oak"] * 5
+    frame["kind"] = ["pine", "Spruce ", "spruce."] * 25 + ["oak"] * 5
     frame["v"] = 20 + np.where(frame["kind"] == "pine", 3, -1) * frame["a"]
     rows = pd.DataFrame({"a": 4, "b": 5, "kind": ["PINE", "spruce", "larch"]})
     found = landecho.predict(model := train(frame, strata="kind"), rows)
@@ -149,7 +149,8 @@ def test_strata_and_covariates():
     assert found["extrapolated"].tolist() == [0, 0, 1]
     assert model.summary["targets"]["v"]["strata"]["kind=oak"]["model"] == "the pooled model"
     shifted = frame.assign(v=frame["a"] + 7 * (frame["kind"] == "pine"))
-    assert train(shifted, covariates="kind").predict(rows[:2]).tolist() == pytest.approx([11, 4])
+    for criterion in ("bic", "none"):
+        assert train(shifted, covariates="kind", criterion=criterion).predict(rows[:2]) == pytest.approx([11, 4])
 
 
 def test_caps_and_parts_hold_on_test_plots_and_in_the_folds():

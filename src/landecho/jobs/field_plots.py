@@ -50,7 +50,11 @@ def field_plots(stack: Stack, design: str, options: dict[str, Any], inputs: Inpu
 
     sites = plot_sites(stack, side, interiors, run)
     if (room := len(sites.rows) * side**2) < n:
-        where = f", {border:g} m inside the stands of {stands.name}. Check their CRS, or lower" if stands else ". Lower"
+        where = (
+            f", {border:g} m inside the stands of {stands.name}. Check their CRS, or lower --border or"
+            if stands
+            else ". Lower"
+        )
         raise LandechoError(f"{stack.name} has whole cells for only {counted(room, 'plot')}{where} -n.")
     drawn = _drawn(design, sites, n // side**2, np.random.default_rng(checked_seed(options["seed"])))
     plots = _plots(sites, drawn, side, cell, stack, stands)

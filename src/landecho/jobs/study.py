@@ -77,6 +77,9 @@ class Study:
         for column in self.attributes.columns:
             if len(gaps := np.flatnonzero(usable & np.isnan(attributes[self.attributes.features_from(column)[0]]))):
                 note(f"No known {column} for {listing(table.labels(gaps))} of {table.name}, so they get the usual one.")
+        classes = self.attributes.features_from(*self.attributes.levels)
+        if lone := [name for name in classes if np.nansum(attributes[name]) == 1]:
+            note(f"Only one plot of {table.name} has {listing(lone)}. Check the spelling.")
         group = self.group and table.find(self.group)
         groups = table.keys(group) if group else None
         if groups is not None and len(blank := np.flatnonzero(groups == "")):

@@ -83,9 +83,14 @@ class Regression:
         if self.criterion != "none":
             largest = min(self.max_predictors, len(names), count // 3)  # at least three plots for each predictor
             return [np.empty(0, int), *best_subsets(columns.T @ columns, largest, keep, self.search)]
-        if len(names) > count - 2 or np.linalg.matrix_rank(columns[:, :-1]) < len(names):
+        kept = np.arange(len(names))
+        if len(names) < count:
+            # The last class of a covariate follows from the others, and is the baseline.
+            follows = np.abs(np.diag(np.linalg.qr(columns[:, :-1], mode="r"))) < 1e-9
+            kept = kept[~(follows & np.isin(design.features, (0, 1)).all(axis=0))]
+        if len(kept) > count - 2 or (len(kept) and np.linalg.matrix_rank(columns[:, kept]) < len(kept)):
             raise LandechoError(
                 f"--criterion none keeps every candidate, but {listing(names)} are too many for the plots, or repeat "
                 "each other. Name fewer with --use."
             )
-        return [np.arange(len(names))]
+        return [kept]

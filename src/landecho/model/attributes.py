@@ -1,5 +1,6 @@
 """What a model takes from the tables of plots and stands, and not from the scan: covariates and strata."""
 
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -61,4 +62,4 @@ class Attributes:
 
 
 def _levels(table: "Table", column: str) -> np.ndarray:
-    return np.array([clean_label(key) for key in table.keys(column)], object)
+    return np.array([clean_label(unicodedata.normalize("NFKC", key).rstrip(".")) for key in table.keys(column)], object)
