@@ -125,6 +125,15 @@ def test_info_takes_neither_tiles_nor_flight_lines_for_channels(points, tmp_path
     assert landecho.info(lines)["suggested_channels"] is None
 
 
+def test_info_takes_no_receiver_setting_for_channels(points):
+    ids = np.random.default_rng(0).choice([401, 402, 403, 404], len(points), p=[0.45, 0.07, 0.35, 0.13])
+    assert landecho.info(points.assign(user_data=0, point_source_id=ids))["suggested_channels"] is None
+
+
+def test_info_suggests_no_channels_for_a_real_scan_with_one_beam(data):
+    assert landecho.info(data / "formats/rlas/fwf.laz")["suggested_channels"] is None
+
+
 def test_the_command_line_shows_and_takes_channels(points, tmp_path, capsys):
     files = str(write_by_channel(tmp_path / "files", points))
     assert run(["info", files]) == 0

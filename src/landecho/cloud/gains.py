@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from landecho.cloud.grouped import means, numbered
+from landecho.cloud.grouped import means, medians, numbered
 from landecho.cloud.overlaps import SQUARE
 from landecho.cloud.points import Points, take
 
@@ -22,6 +22,8 @@ _TRUST_IN_FOLIAGE = 0.05
 _EXPONENT_ERROR = 0.15  # the greatest standard error; neighbouring squares are alike, so the true one is larger
 _GAINS_MUST_REACH, _RANGE_MAY_REACH = 0.9, 1.05  # of the held-out difference without them
 _NEGLIGIBLE = 0.002
+STRIPED = 0.1  # an overlap difference that shows in an image
+_AT_ONCE = 3  # seconds; beams that look ahead and straight down pass a place within these
 
 
 class Agreement(NamedTuple):
@@ -38,8 +40,7 @@ class Agreement(NamedTuple):
 def agreement(squares: Points, tracked: np.ndarray, exponent: float | None) -> Agreement:
     """`tracked` says which lines have ranges. A part of the correction is kept only if held-out squares bear it out."""
     has_ranges = tracked.any()
-    pair, _ = numbered(squares["a"], squares["b"])
-    squares = take(squares, np.flatnonzero(np.bincount(pair, squares["cells"])[pair] >= _LEAST_CELLS))
+    squares = comparable(squares)
     basis = "no ranges" if not has_ranges else "assumed" if exponent is None else "given"
     exponent = 0.0 if not has_ranges else INVERSE_SQUARE if exponent is None else exponent
     if not len(squares["a"]):
@@ -55,6 +56,20 @@ def agreement(squares: Points, tracked: np.ndarray, exponent: float | None) -> A
         limit = _RANGE_MAY_REACH * disagreement(plain.squares, "after") + _NEGLIGIBLE
         best = plain if disagreement(best.squares, "after") > limit else best
     return best
+
+
+def comparable(squares: Points) -> Points:
+    """Those of the pairs of lines that share enough ground."""
+    pair, _ = numbered(squares["a"], squares["b"])
+    return take(squares, np.flatnonzero(np.bincount(pair, squares["cells"])[pair] >= _LEAST_CELLS))
+
+
+def passes(squares: Points, lines: int) -> np.ndarray:
+    """A number for each line, the same for those that were recorded together, as beams are."""
+    pair, examples = numbered(squares["a"], squares["b"])
+    timed = np.bincount(pair, squares["spread_a"]) > 0
+    together = examples[timed & (medians(pair, np.abs(squares["time_a"] - squares["time_b"])) < _AT_ONCE)]
+    return connected_sets(squares["a"][together], squares["b"][together], lines)
 
 
 def disagreement(squares: Points, column: str) -> float:

@@ -84,8 +84,10 @@ def pattern_of(x: np.ndarray, y: np.ndarray, time: np.ndarray) -> tuple[Pattern,
 
 
 def voronoi_areas(tin: Tin) -> np.ndarray:
-    """In square ticks. NaN for a cell that is open, or that a point beyond the block could cut; 0 for a repeat."""
-    return _areas(tin.vertices, tin.corners)
+    """In square ticks. NaN for a cell that reaches into a void or beyond the scan or the block; 0 for a repeat."""
+    (ax, ay), (bx, by) = tin.vertices[tin.corners[tin.corners[:, 2] == OUTSIDE, :2], :2].astype(float).transpose(1, 2, 0)
+    mean_area = abs((ax * by - ay * bx).sum()) / 2 / len(tin.vertices)
+    return _areas(tin.vertices, tin.corners, _VOID * np.sqrt(mean_area))
 
 
 def _heading(x: np.ndarray, y: np.ndarray, time: np.ndarray) -> tuple[float, float] | None:
@@ -99,7 +101,7 @@ def _heading(x: np.ndarray, y: np.ndarray, time: np.ndarray) -> tuple[float, flo
 
 
 @kernel
-def _areas(vertices: np.ndarray, corners: np.ndarray) -> np.ndarray:
+def _areas(vertices: np.ndarray, corners: np.ndarray, reach: float) -> np.ndarray:
     """A triangle gives each corner the kite between it, the middles of its two edges and the circumcentre."""
     areas = np.zeros(len(vertices))
     for triangle in range(len(corners)):
@@ -111,7 +113,7 @@ def _areas(vertices: np.ndarray, corners: np.ndarray) -> np.ndarray:
         bx, by, cx, cy = at(vertices, b, 0) - x, at(vertices, b, 1) - y, at(vertices, c, 0) - x, at(vertices, c, 1) - y
         to_b, to_c, scale = bx * bx + by * by, cx * cx + cy * cy, 0.5 / (bx * cy - by * cx)
         ux, uy = (cy * to_b - by * to_c) * scale, (bx * to_c - cx * to_b) * scale
-        room = min(x + ux, y + uy, BLOCK - x - ux, BLOCK - y - uy)
+        room = min(x + ux, y + uy, BLOCK - x - ux, BLOCK - y - uy, reach)
         quarter = 0.25 if room > 0 and room * room > ux * ux + uy * uy else np.nan
         on_ab, on_ca, on_bc = bx * uy - by * ux, ux * cy - uy * cx, (cx - bx) * (uy - by) - (cy - by) * (ux - bx)
         areas[a] += quarter * (on_ab + on_ca)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from landecho.cloud.gains import INVERSE_SQUARE, Agreement, agreement, connected_sets, disagreement
+from landecho.cloud.gains import INVERSE_SQUARE, STRIPED, Agreement, agreement, connected_sets, disagreement, passes
 from landecho.cloud.points import CHANNEL, Points, take
 from landecho.cloud.rays import rebuilt_track
 from landecho.cloud.track import Track
@@ -27,7 +27,6 @@ _RANGE_CLAUSES = {
     "no intensity": "not recorded",
 }
 _MOSTLY = 0.6  # the share of the returns that a rebuilt track must reach
-_STRIPED = 0.1  # an overlap difference that shows in an image
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,7 @@ class Calibration:
     evidence: Evidence
     channels: dict[str, Agreement]
     from_file: np.ndarray  # for each line, whether its track was given
+    pass_of: np.ndarray  # for each line; those of one pass share their gains
 
     @classmethod
     def estimate(
@@ -56,15 +56,18 @@ class Calibration:
         squares = squares | {
             "farther": _farther(squares, "a", track, reference) - _farther(squares, "b", track, reference)
         }
-        channels = {}
+        pass_of, channels = passes(squares, lines.size), {}
+        squares |= {side: pass_of[squares[side]] for side in "ab"}
+        squares = take(squares, np.flatnonzero(squares["a"] != squares["b"]))
+        tracked = np.bincount(pass_of, track.known) > 0
         for number, name in enumerate(channel_names(recipe)):
             own, measured = take(squares, np.flatnonzero(squares[CHANNEL] == number)), _measured(sample, number)
-            found = agreement(own, track.known & measured & (reference is not None), exponent)
+            found = agreement(own, tracked & measured & (reference is not None), exponent)
             channels[name] = found if measured else found._replace(basis="no intensity")
         exponents = np.array([each.exponent for each in channels.values()])
-        gains = np.exp(np.column_stack([each.gains for each in channels.values()]))
+        gains = np.exp(np.column_stack([each.gains for each in channels.values()]))[pass_of]
         correction = Correction(lines, ids_per_line(recipe), track, reference, exponents, gains, np.ones(len(channels)))
-        return cls(correction, evidence, channels, from_file)
+        return cls(correction, evidence, channels, from_file, pass_of)
 
     def scaled(self, scales: np.ndarray) -> "Calibration":
         return replace(self, correction=replace(self.correction, scales=scales))
@@ -108,7 +111,7 @@ class Calibration:
             text += " Each line has its own gain." if facts["gains"] else " Gains for the lines would not help."
             text += f" Overlapping lines differ by {100 * before:.1f} %"
             text += f" before and {100 * after:.1f} % after." if self.channels[name].changes else "."
-            text += " Stripes may remain." * (after > _STRIPED)
+            text += " Stripes may remain." * (after > STRIPED)
         elif facts["exponent_basis"] != "no intensity":
             text += " No lines overlap enough to compare their gains."
         return text + " It is left unchanged." * (not facts["changed"])
@@ -120,11 +123,16 @@ class Calibration:
         if self.correction.exponents.any() and len(lost := names[~self.correction.track.known]):
             doubts.append(f"These lines have no track, and get no range correction: {listing(lost)}.")
         a, b = (np.concatenate([each.squares[side] for each in self.channels.values()]) for side in "ab")
-        sets = connected_sets(a, b, len(names))
+        if len(together := names[np.bincount(self.pass_of)[self.pass_of] > 1]):
+            doubts.append(
+                f"Some source ids were recorded at the same time, so they are not flight lines and share a gain: "
+                f"{listing(together)}. If they mark channels, name those with --channels."
+            )
+        sets = connected_sets(a, b, self.pass_of.max() + 1)
         sizes = np.bincount(sets)
         if (apart := np.count_nonzero(sizes > 1)) > 1:
             doubts.append(f"The lines form {apart:,} sets that do not overlap. Gains are matched only within each set.")
-        if apart and len(alone := names[sizes[sets] == 1]):
+        if apart and len(alone := names[sizes[sets[self.pass_of]] == 1]):
             doubts.append(f"These lines overlap no other enough to be checked or given a gain: {listing(alone)}.")
         return doubts
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from landecho.cloud.surface_metrics import surface_features
 from landecho.features.binning import Binning
+from landecho.features.intensity_check import IntensityCheck
 from landecho.features.layers import COUNT, Layer
 from landecho.features.raster_sample import sample_raster
 from landecho.features.recipe import Recipe
@@ -36,15 +37,15 @@ def band_weights(recipe: Recipe) -> dict[str, float]:
     return {HEIGHT: 2.0, ECHOES: 0.5, **dict.fromkeys(intensities, 2 / len(intensities)), DENSITY: 0.2}
 
 
-def stack_in_suitable_cells(source: Source, *, alone: bool) -> tuple[Stack, float]:
+def stack_in_suitable_cells(source: Source, *, alone: bool) -> tuple[Stack, IntensityCheck, float]:
     """With the smallest cells of 0.5, 1 or 2 m that hold five points, and twice that side to be classified `alone`."""
-    stack = cloud_stack(source, 1.0)
+    stack, check = cloud_stack(source, 1.0)
     density = sample_raster(stack.only([DENSITY]), source.run, 100_000).values.mean()
     cell = next((side for side in (0.5, 1.0, 2.0) if side**2 * density >= _POINTS_IN_CELL), 2.0) * (2 if alone else 1)
-    return stack if cell == 1 else cloud_stack(source, cell), cell
+    return *((stack, check) if cell == 1 else cloud_stack(source, cell)), cell
 
 
-def cloud_stack(source: Source, cell: float) -> Stack:
+def cloud_stack(source: Source, cell: float) -> tuple[Stack, IntensityCheck]:
     """One pass over the clouds, into a file that lasts as long as the run."""
     recipe, survey, run = source.recipe, source.survey, source.run
     layers = (
@@ -58,7 +59,7 @@ def cloud_stack(source: Source, cell: float) -> Stack:
     )
     frame = Frame.anchored(Grid(cell).cell, survey.crs, survey.unit)
     binning = Binning(layers, frame, replace(recipe, returns=None), source.heights, None)
-    blocks, counts = replace(source, counts=Counter()).sweep(binning, "Points")
+    blocks, counts = IntensityCheck.during(replace(source, counts=Counter()), binning, "Points")
     source.note_left_out(counts)
     raster, path = (
         Raster(_Prepared(finish_layers(blocks, layers, cell, run)), frame),
@@ -67,7 +68,7 @@ def cloud_stack(source: Source, cell: float) -> Stack:
     raster.write(path, packed=False)
     stack = open_stack(path, note=run.note)
     whole = stack.placed[0]._replace(part=replace(stack.placed[0].part, label=survey.name))
-    return replace(stack, grid=raster.grid, placed=(whole,), areas=raster.areas)
+    return replace(stack, grid=raster.grid, placed=(whole,), areas=raster.areas), blocks
 
 
 @dataclass(frozen=True)

@@ -58,15 +58,11 @@ class DensityTables:
         measures = pd.DataFrame([pattern.measures() for line in self._patterns for pattern in line])
         return pd.concat([self._table(np.arange(self.lines.size), returns, areas), measures], axis=1)
 
-    def by_channel(self) -> pd.DataFrame:
+    def by_channel(self, voids: np.ndarray) -> pd.DataFrame:
         """`density` is of all lines together, and the rest of one line at a time."""
         returns = self.by_line.groupby("channel", sort=False)["first_returns"].sum()
         measures = [reduce(Pattern.plus, own).measures() for own in zip(*self._patterns, strict=True)]
-        cells = voids = np.zeros(len(self.channels))
-        for result in self.results:
-            ids, counts = result.cells if isinstance(result, Counted) else result
-            cells, voids = cells + len(ids), voids + [np.count_nonzero(own == 0) for own in counts.values()]
-        totals = pd.DataFrame({"first_returns": returns, "density": returns / self.covered, "voids": voids / cells})
+        totals = pd.DataFrame({"first_returns": returns, "density": returns / self.covered, "voids": voids})
         return totals.join(pd.DataFrame(measures, index=totals.index))
 
     def by_zone(self, zones: Shapes) -> tuple[Columns, pd.DataFrame]:

@@ -49,11 +49,25 @@ def collect_evidence(survey: Survey, recipe: Recipe, run: Run, references: Shape
     if not blocks:
         raise LandechoError(f"No point of {survey.name} is usable. Check --channels and what is classed as noise.")
     lines = Lines.merged([block.lines for block in blocks])
-    for block in blocks:
-        numbers = lines.of(block.lines.first)
-        for table in block[1:]:
-            table.update({name: numbers[table[name]] for name in table.keys() & {"line", "a", "b"}})
-    return Evidence(lines, *(concatenate(tables) for tables in list(zip(*blocks, strict=True))[1:]))
+    tables = ([renumbered(table, block.lines, lines) for table in block[1:]] for block in blocks)
+    return Evidence(lines, *map(concatenate, zip(*tables, strict=True)))
+
+
+def renumbered(table: Points, own: Lines, lines: Lines) -> Points:
+    """From a block's numbers for its lines to the survey's."""
+    numbers = lines.of(own.first)
+    return table | {name: numbers[table[name]] for name in table.keys() & {"line", "a", "b"}}
+
+
+def usable_for_comparing(points: Points) -> np.ndarray:
+    """A split pulse is darker by an unknown share, and 0 stands for no measurement."""
+    return chosen_returns(points, "single") & (points["intensity"] > 0)
+
+
+def squares_on_map(points: Points, usable: np.ndarray, lines: Lines, key: BlockKey, total: int) -> Points:
+    """Where a block's lines overlap, in a survey of `total` points."""
+    squares = _on_map(compared_squares(points, usable, lines.seconds[:, 0]), key)
+    return take(squares, drawn(_COMPARED / total, *((squares[axis] // PATCH).astype(int) for axis in "xy")))
 
 
 @dataclass(frozen=True)
@@ -76,10 +90,8 @@ class _Collect(LineTask):
     def run(self, block: Block) -> Outcome:
         points, lines = self.on_lines(block)
         points["intensity"] = points.pop(RECORDED)
-        # A split pulse is darker by an unknown share, and 0 stands for no measurement.
-        single = chosen_returns(points, "single") & (points["intensity"] > 0)
-        squares = _on_map(compared_squares(points, single, lines.seconds[:, 0]), block.key)
-        squares = take(squares, drawn(_COMPARED / self.total, *((squares[axis] // PATCH).astype(int) for axis in "xy")))
+        single = usable_for_comparing(points)
+        squares = squares_on_map(points, single, lines, block.key, self.total)
         rays = _on_map(longest_rays(points, int(np.clip(_RAY_BUDGET // self.total, *_RAYS))), block.key)
         sampled = drawn(_SAMPLE / self.total, points["x"], points["y"])
         sample = _some(points, sampled[points["return_number"][sampled] == 1], block.key)

@@ -1,6 +1,6 @@
 """The pass that counts first returns: by cell, by flight line and by zone, in each channel."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -27,6 +27,7 @@ _PROBES = np.flatnonzero((SQUARES_X // TICKS % 4 == 1) & (SQUARES_Y // TICKS % 4
 class Counted(NamedTuple):
     """What one block holds. Lines are numbered as in its own `lines`."""
 
+    key: BlockKey
     lines: Lines
     returns: np.ndarray  # by line and channel
     patterns: dict[tuple[int, int], Pattern]
@@ -68,27 +69,23 @@ class CountPulses(LineTask):
         on_map = np.vstack(list(corners.values())) + np.array(block.key, float) * BLOCK
         hulls = shapely.convex_hull(shapely.multipoints(on_map, indices=line_of))
         covered = covered_squares(points["x"], points["y"], np.ones(len(scan), bool))
-        cells, parts = self._cells(block.key, points, hulls)
+        cells, parts = self._cells(block.key, points)
         returns, areas = np.diff(offsets).reshape(-1, channels), _covered_areas(hulls, covered, block.key)
         in_zones = self._in_zones(block.key, points, scan, returns.shape)
-        return Outcome(Counted(lines, returns, patterns, hulls, areas, int(covered.sum()), in_zones, cells), parts, {})
+        counted = Counted(block.key, lines, returns, patterns, hulls, areas, int(covered.sum()), in_zones, cells)
+        return Outcome(counted, parts, {})
 
     def gather(self, gathering: Gathering) -> Rows:
         parts = Rows.join(list(gathering.parts.drain()))
         ids, cell = np.unique(parts.ids, return_inverse=True)
         return Rows(ids, {name: np.bincount(cell, counts) for name, counts in parts.columns.items()})
 
-    def _cells(self, key: BlockKey, points: Points, hulls: np.ndarray) -> tuple[Rows, dict[Hashable, tuple[Box, Any]]]:
-        """Those with returns, and the empty ones inside a line's hull, which are voids."""
+    def _cells(self, key: BlockKey, points: Points) -> tuple[Rows, dict[Hashable, tuple[Box, Any]]]:
+        """Those with returns."""
         ids, names = self.grid.in_block(key), channel_names(self.recipe)
         places = self.grid.place(key, points["x"], points["y"]) * len(names) + points[CHANNEL]
         counts = np.bincount(places, minlength=len(ids) * len(names)).reshape(len(ids), -1).astype(np.int32)
-        kept = counts.sum(axis=1) > 0
-        empty = np.flatnonzero(~kept)
-        x, y = self.grid.centres(ids[empty]).T
-        # The hull's own rim is ragged with cells that the scan only grazes.
-        kept[empty] = shapely.intersects_xy(shapely.union_all(hulls).buffer(-self.grid.step / 2, quad_segs=2), x, y)
-        cells = Rows(ids, dict(zip(names, counts.T, strict=True))).where(kept)
+        cells = Rows(ids, dict(zip(names, counts.T, strict=True))).where(counts.sum(axis=1) > 0)
         spans = (self.grid.boxes(cells.ids) // BLOCK).astype(np.int64)
         crossing = (spans[:, :2] != spans[:, 2:]).any(axis=1)
         return cells.where(~crossing), {
@@ -116,22 +113,6 @@ def _covered_areas(hulls: np.ndarray, covered: np.ndarray, key: BlockKey) -> np.
         probes = covered[_PROBES[near[shapely.intersects_xy(hull, x[near], y[near])]]]
         shares.append(probes.mean() if len(probes) else 1.0)
     return shapely.area(hulls) / TICKS**2 * shares
-
-
-@dataclass(frozen=True)
-class DensityCells:
-    """The bands of the map, from the results of `CountPulses`. It can be read many times."""
-
-    results: Iterable[Counted | Rows]
-    cell: float
-
-    def __iter__(self) -> Iterator[Rows]:
-        for result in self.results:
-            ids, counts = result.cells if isinstance(result, Counted) else result
-            bands = {band_name("density", name): own / np.float32(self.cell**2) for name, own in counts.items()}
-            yield Rows(
-                ids, bands | {band_name("void", name): (own == 0).astype(np.float32) for name, own in counts.items()}
-            )
 
 
 def band_name(quantity: str, channel: str) -> str:

@@ -36,6 +36,7 @@ class Recipe:
     calibrate: bool = False
     # The range that calibrated intensity is brought to: None until a survey has been read, and 0 if that had none.
     reference_range: float | None = None
+    intensity_levels: tuple[tuple[float, ...], ...] = ()  # of each channel in the survey that a model learnt from
 
     @classmethod
     def for_points(
@@ -134,6 +135,7 @@ class Recipe:
     def from_json(cls, document: dict[str, Any]) -> "Recipe":
         lists: dict[str, Any] = {name: tuple(document[name]) for name in ("sets", "custom", "ground_classes")}
         lists["channels"] = tuple(document.get("channels", ()))
+        lists["intensity_levels"] = tuple(map(tuple, document.get("intensity_levels", ())))
         recipe = cls(**document | lists)
         if set(recipe.sets) - METRIC_SETS.keys() or recipe.returns not in (None, *RETURNS) or recipe.block != cls.block:
             raise ValueError("its recipe cannot be followed")

@@ -28,6 +28,7 @@ class Census:
     channels: Counter[int] = field(default_factory=Counter)
     # For each field that may hold the channel: its values, each with the moments at which it was recorded.
     moments: dict[str, set[tuple[int, int]]] = field(default_factory=lambda: defaultdict(set))
+    values: dict[str, Counter[int]] = field(default_factory=lambda: defaultdict(Counter))  # and their points
 
     @classmethod
     def of(cls, file: CloudFile, square: float, *, parallel: bool) -> "Census":
@@ -55,6 +56,7 @@ class Census:
         few, names = raw[::_GLANCE], set(file.point_format.dimension_names)
         times = np.nan_to_num(few["gps_time"]).clip(-1e12, 1e12) if "gps_time" in names else np.zeros(len(few))
         for name in CHANNEL_FIELDS.keys() - ({"scanner_channel"} - names):
+            self.values[name] += _counted(channel_values(raw, file.point_format, name))
             pairs = np.unique((times // _MOMENT).astype(np.int64) * 256 + channel_values(few, file.point_format, name))
             self.moments[name].update(zip((pairs % 256).tolist(), (pairs // 256).tolist(), strict=True))
 

@@ -1,7 +1,7 @@
 """Guessing how a delivery marks its laser channels."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
@@ -33,7 +33,8 @@ def suggested_channels(censuses: Mapping[CloudFile, Census]) -> str | None:
         for census in censuses.values():
             for value, moment in census.moments[field]:
                 moments[value].add(moment)
-        if len(moments) > 1 and max(moments) <= _MOST_BEAMS and _at_once(list(moments.values())):
+        counts = sum((census.values[field] for census in censuses.values()), Counter[int]())
+        if len(moments) > 1 and _like_beams(counts) and _at_once(list(moments.values())):
             return str(ChannelMapping(field, ()).by_value(sorted(moments)))
     return None
 
@@ -67,6 +68,12 @@ def _on_the_same_ground(files: Sequence[CloudFile], names: Sequence[str]) -> boo
     highs = np.array([np.max([file.high[:2] for file in group], axis=0) for group in groups])
     shared = np.maximum(highs.min(axis=0) - lows.max(axis=0), 0).prod()
     return bool(shared > (highs - lows).prod(axis=1).min() / 2)
+
+
+def _like_beams(counts: Counter[int]) -> bool:
+    """Beams fire equally often, though one may be weak. Some scanners put a receiver setting in the same fields."""
+    few = sum(3 * count < max(counts.values()) for count in counts.values())
+    return len(counts) <= _MOST_BEAMS and max(counts) <= _MOST_BEAMS and few <= 1
 
 
 def _at_once(moments: Sequence[set[int]]) -> bool:

@@ -26,6 +26,7 @@ from landecho.formats.las_attributes import RAW_INTENSITY
 from landecho.formats.paths import PathLike
 from landecho.formats.survey import Survey
 from landecho.formats.trajectories import trajectory_rows
+from landecho.formats.unpacking import unpacked
 from landecho.jobs.inputs import Inputs
 from landecho.jobs.results import Summary, closing_with_report, stage_folder, write_report
 from landecho.jobs.rewriting import as_frame, cloud_names, joined_frames, writer
@@ -81,6 +82,8 @@ def calibrate(
         folder = stage_folder(inputs, output, overwrite, [*cloud_names(survey, None), *_TABLES])
         finish = writer(folder, inputs, survey, None, (_RAW,)) if folder else as_frame
 
+        with run.messages.progress("Decoding", sum(file.count for file in survey.files)) as advance:
+            survey = unpacked(survey, run.scratch("records"), run.workers, advance)
         evidence = collect_evidence(survey, recipe, run, shapes)
         found, surfaces = Calibration.estimate(evidence, recipe, _given(flown, evidence, run), exponent), None
         if distance and found.correction.reference_range:
@@ -140,7 +143,10 @@ def _facts(found: Calibration, surfaces: Surfaces | None) -> Summary:
 def _line_table(found: Calibration) -> pd.DataFrame:
     lines, sample = found.evidence.lines, found.evidence.sample
     ranges = pd.Series(found.correction.ranges(sample)).groupby(sample["line"]).mean().reindex(range(lines.size))
-    gains = {band_name("gain", name): own for name, own in zip(found.channels, found.correction.gains.T, strict=True)}
+    gains = {
+        band_name("gain", name): own
+        for name, own in zip(found.channels, found.correction.gains.T.round(5), strict=True)
+    }
     start, end = lines.seconds.T
     return pd.DataFrame(
         {"line": lines.names, "start": start, "end": end, "track": found.track_origins, "range": ranges.round(2)}

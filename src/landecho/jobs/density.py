@@ -12,9 +12,10 @@ from landecho.errors import LandechoError, counted, listing
 from landecho.features.density_tables import DensityTables
 from landecho.features.line_task import channel_names
 from landecho.features.option_numbers import number_within, numbers_in
-from landecho.features.pulse_counts import CountPulses, DensityCells
+from landecho.features.pulse_counts import CountPulses
 from landecho.features.recipe import Recipe
 from landecho.features.return_rates import EVERYWHERE, failure_findings, failures, rate_table, with_plan
+from landecho.features.voids import DensityCells
 from landecho.formats.channels import POOLED, ChannelsOption
 from landecho.formats.flight_plans import FlightPlan
 from landecho.formats.labels import labels_in
@@ -110,7 +111,8 @@ def density(
             if len(missed := np.flatnonzero((columns["covered"] == 0) & placed.has_geometry)):
                 run.note(f"No line passes over {listing(placed.table.labels(missed))} of {placed.table.name}.")
 
-        by_channel = tables.by_channel()
+        cells = DensityCells.of(results, tables.channels, grid, run)
+        by_channel = tables.by_channel(cells.void_shares)
         summary = source.facts | {"cell": grid.cell, "area_ha": tables.covered / 10_000, "lines": tables.lines.size}
         summary["channels"] = dict(zip(by_channel.index, records(by_channel), strict=True))
         findings = [_finding(name, facts, summary) for name, facts in by_channel.iterrows()]
@@ -126,7 +128,7 @@ def density(
             summary |= {"min_rate": least, "rates": records(rates), "failures": records(failing)}
             findings += failure_findings(failing, tables.channels, least)
         summary |= {"findings": findings} | closing_with_report(run)
-        raster = Raster(DensityCells(results, grid.cell), Frame.anchored(grid.cell, survey.crs, survey.unit))
+        raster = Raster(cells, Frame.anchored(grid.cell, survey.crs, survey.unit))
         if folder:
             from landecho.report.density import density_page
 
@@ -137,7 +139,7 @@ def density(
                 "Flight plan": flight_plan and Path(flight_plan.name).name,
                 "Overlap": "left out" if drop_overlap else "kept",
             }
-            page = density_page(summary, DensityCells(results, grid.cell), survey.unit, lines, zone_lines, settings)
+            page = density_page(summary, cells, survey.unit, lines, zone_lines, settings)
             raster.write(folder / _MAP, run.workers)
             write_tables(folder, _TABLES, (lines, zone_table, zone_lines, rates))
             write_report(folder, page, summary)
@@ -164,9 +166,15 @@ def _rates(lines: pd.DataFrame, zone_lines: pd.DataFrame | None, heights: tuple[
     return rates
 
 
+def _three_digits(value: float) -> str:
+    return f"{value:.3g}" if value < 100 else f"{value:,.0f}"
+
+
 def _finding(channel: str, facts: pd.Series, summary: Summary) -> str:
     subject = "The survey" if channel == POOLED else channel
-    text = f"{subject} has {facts['density']:.3g} first returns per m² from {counted(summary['lines'], 'line')}"
+    text = (
+        f"{subject} has {_three_digits(facts['density'])} first returns per m² from {counted(summary['lines'], 'line')}"
+    )
     if np.isfinite(facts["spacing"]):
         text += f", {facts['spacing']:.2f} m apart within a line"
     return f"{text}. {100 * facts['voids']:.1f} % of its {summary['cell']:g} m cells are voids."

@@ -16,6 +16,7 @@ from landecho.features.pixel_samples import pixel_samples
 from landecho.features.samples import Samples
 from landecho.features.segment_measures import measure_segments
 from landecho.features.segmentation import MOST_BANDS, Segmentation, Segments, segment_stack
+from landecho.formats.channels import POOLED
 from landecho.formats.geometries import geometries_of
 from landecho.formats.marking import shape_marks
 from landecho.formats.marks import Marks
@@ -69,12 +70,14 @@ class ObjectScene:
         if self.clouds is None:
             assert self.rasters
             return self.rasters
-        from landecho.features.cloud_objects import cloud_stack, stack_in_suitable_cells
+        from landecho.features.cloud_objects import channels_of, cloud_stack, stack_in_suitable_cells
 
         if cell := self.clouds.recipe.cell:
-            return cloud_stack(self.clouds, cell)
-        stack, cell = stack_in_suitable_cells(self.clouds, alone=self.noun == "cell")
-        self.clouds = replace(self.clouds, recipe=replace(self.clouds.recipe, cell=cell))
+            stack, check = cloud_stack(self.clouds, cell)
+        else:
+            stack, check, cell = stack_in_suitable_cells(self.clouds, alone=self.noun == "cell")
+        used = {each or POOLED for name in self.names for each in channels_of(name, self.clouds.recipe.channels)}
+        self.clouds = replace(self.clouds, recipe=replace(check.noted(used), cell=cell))
         return stack
 
     @cached_property
