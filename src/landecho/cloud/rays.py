@@ -91,7 +91,7 @@ def _fixes(rays: Points, slot: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _extended(fixes: np.ndarray, start: float, end: float) -> np.ndarray:
-    """One line's positions, carried on level to its ends. None, if those are too far from what was seen."""
+    """One line's positions, carried on to its ends. None, if those are too far from what was seen."""
     if not len(fixes):
         return np.empty((0, 4))
     first, last = fixes[0], fixes[-1]
@@ -99,5 +99,13 @@ def _extended(fixes: np.ndarray, start: float, end: float) -> np.ndarray:
     if max(first[0] - start, end - last[0]) > max(_LEAST_REACH, 2 * (span + first[6])):
         return np.empty((0, 4))
     speed = (last[1:3] - first[1:3]) / span if span > _SLOT / 2 else fixes[fixes[:, 6].argmax(), 4:6]
-    step = np.array([1, *speed, 0])
-    return np.vstack([first[:4] + (start - first[0]) * step, fixes[:, :4], last[:4] + (end - last[0]) * step])
+    before, after = _beyond(fixes[:2], start, speed), _beyond(fixes[:-3:-1], end, speed)
+    return np.vstack([before[::-1], fixes[:, :4], after])
+
+
+def _beyond(fixes: np.ndarray, end: float, speed: np.ndarray) -> np.ndarray:
+    """From the outermost of two positions until `end`. A climb is carried on for a slot, and then levels off."""
+    outer, inner = fixes[0], fixes[-1]
+    climb, left = (outer[3] - inner[3]) / max(abs(outer[0] - inner[0]), _SLOT / 2), end - outer[0]
+    steps = [np.sign(left) * _SLOT, left] if abs(left) > _SLOT else [left]
+    return outer[:4] + np.array([[step, *(step * speed), climb * min(abs(step), _SLOT)] for step in steps])

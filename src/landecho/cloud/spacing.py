@@ -85,7 +85,9 @@ def pattern_of(x: np.ndarray, y: np.ndarray, time: np.ndarray) -> tuple[Pattern,
 
 def voronoi_areas(tin: Tin) -> np.ndarray:
     """In square ticks. NaN for a cell that reaches into a void or beyond the scan or the block; 0 for a repeat."""
-    (ax, ay), (bx, by) = tin.vertices[tin.corners[tin.corners[:, 2] == OUTSIDE, :2], :2].astype(float).transpose(1, 2, 0)
+    (ax, ay), (bx, by) = (
+        tin.vertices[tin.corners[tin.corners[:, 2] == OUTSIDE, :2], :2].astype(float).transpose(1, 2, 0)
+    )
     mean_area = abs((ax * by - ay * bx).sum()) / 2 / len(tin.vertices)
     return _areas(tin.vertices, tin.corners, _VOID * np.sqrt(mean_area))
 

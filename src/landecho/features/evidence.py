@@ -10,7 +10,7 @@ from landecho.cloud.grouped import ranks_in_runs
 from landecho.cloud.lines import Lines
 from landecho.cloud.lots import drawn, lots
 from landecho.cloud.overlaps import compared_squares
-from landecho.cloud.points import CHANNEL, NO_CHANNEL, Points, chosen_returns, concatenate, is_left_out, take
+from landecho.cloud.points import CHANNEL, NO_CHANNEL, WATER, Points, chosen_returns, concatenate, is_left_out, take
 from landecho.cloud.rays import longest_rays
 from landecho.engine.run import Run
 from landecho.engine.sweep import sweep
@@ -28,6 +28,7 @@ from landecho.geo.zones import Shapes
 _SAMPLE, _COMPARED, _RAY_BUDGET = 600_000, 100_000_000, 2_000_000_000  # points
 _RAYS = 8, 200  # the least and most of one slot of time, in one block
 _ON_REFERENCE = 2000  # returns of one surface in one block
+FOR_COMPARING = ("return_number", "number_of_returns", "classification")
 _SAMPLED = (*"xyz", "gps_time", "line", CHANNEL, "intensity")
 
 
@@ -60,8 +61,8 @@ def renumbered(table: Points, own: Lines, lines: Lines) -> Points:
 
 
 def usable_for_comparing(points: Points) -> np.ndarray:
-    """A split pulse is darker by an unknown share, and 0 stands for no measurement."""
-    return chosen_returns(points, "single") & (points["intensity"] > 0)
+    """A split pulse is darker by an unknown share, 0 stands for no measurement, and water glints from some angles."""
+    return chosen_returns(points, "single") & (points["intensity"] > 0) & (points["classification"] != WATER)
 
 
 def squares_on_map(points: Points, usable: np.ndarray, lines: Lines, key: BlockKey, total: int) -> Points:
@@ -77,11 +78,11 @@ class _Collect(LineTask):
 
     @property
     def fields(self) -> tuple[str, ...]:
-        return (*self.line_fields, RECORDED, "return_number", "number_of_returns")
+        return (*self.line_fields, RECORDED, *FOR_COMPARING)
 
     @property
     def attributes(self) -> tuple[str, ...]:
-        return (*self.fields, "classification", "withheld")
+        return (*self.fields, "withheld")
 
     def choose(self, points: Points) -> Choice:
         usable = ~is_left_out(points)

@@ -13,7 +13,7 @@ from landecho.cloud.lines import Lines
 from landecho.cloud.points import CHANNEL, Points, concatenate, take
 from landecho.cloud.spacing import Tally
 from landecho.engine.tasks import Block, BlockTask, Choice, Outcome
-from landecho.features.evidence import renumbered, squares_on_map, usable_for_comparing
+from landecho.features.evidence import FOR_COMPARING, renumbered, squares_on_map, usable_for_comparing
 from landecho.features.line_task import LineTask, channel_names
 from landecho.features.recipe import Recipe
 from landecho.features.source import Source
@@ -105,7 +105,7 @@ class _Watching(LineTask):
 
     @property
     def fields(self) -> tuple[str, ...]:
-        return tuple({*self.task.fields, *self.line_fields, "intensity", "return_number", "number_of_returns"})
+        return tuple({*self.task.fields, *self.line_fields, "intensity", *FOR_COMPARING})
 
     @property
     def attributes(self) -> tuple[str, ...]:

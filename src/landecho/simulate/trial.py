@@ -9,6 +9,7 @@ import pandas as pd
 import shapely
 
 from landecho.formats.channels import ChannelMapping
+from landecho.formats.paths import PathLike
 from landecho.formats.tables import write_table
 from landecho.simulate.delivery import CHANNELS, CRS_CODE, ORIGIN, _as_las, _on_map
 from landecho.simulate.field import draw_samples
@@ -21,7 +22,7 @@ _REFERENCES = ("asphalt", "gravel", "bare land")
 
 
 def write_trial(
-    folder: Path,
+    folder: PathLike,
     *,
     heights: Sequence[float] = (400, 800, 1200),
     size: float = 200,
@@ -30,11 +31,12 @@ def write_trial(
     drift: float = 0.2,
     seed: int = 0,
 ) -> None:
-    """Write `flights/`, `trajectory.csv`, `plan.csv`, `samples.gpkg`, `reference.gpkg` and `true-gains.csv`.
+    """Write `flights/`, `trajectory.csv`, `plan.csv`, `samples.gpkg`, `reference.gpkg`, and the true gains and cover.
 
     Each height has a folder, such as `flights/400/`, with a file for each line. `density` is that of all three beams at
     the first height, and falls in proportion to height. `drift` is the deviation of the log of a beam's gain by line.
     """
+    folder = Path(folder)
     land, tracks, plans, gains = lay_out(grow_forest(size, seed), open_width, seed), [], [], []
     for number, height in enumerate(heights, 1):
         flight = Flight(density * heights[0] / height, height, overlap=0.4, beams=THREE_BEAMS, drift=drift)
@@ -52,7 +54,11 @@ def write_trial(
     write_table(pd.DataFrame(plans), folder / "plan.csv")
     write_table(pd.DataFrame(gains).round(4), folder / "true-gains.csv")
     samples = draw_samples(land)
-    for name, table in {"samples": samples, "reference": _references(land, samples)}.items():
+    for name, table in {
+        "samples": samples,
+        "reference": _references(land, samples),
+        "true-cover": land.patches,
+    }.items():
         outlines = shapely.transform(table["geometry"].to_numpy(), lambda corners: corners + ORIGIN)
         write_table(geopandas.GeoDataFrame(table.assign(geometry=outlines), crs=CRS_CODE), folder / f"{name}.gpkg")
 
