@@ -18,6 +18,7 @@ PAGES = [
     "metrics.md",
     "preparing.md",
     "python.md",
+    "quality.md",
 ]
 
 
