@@ -76,7 +76,7 @@ def cover() -> None:
     rows = []
     for seed, drift in ((seed, drift) for drift in (0, 0.2) for seed in SEEDS[:3]):
         with tempfile.TemporaryDirectory() as name:
-            write_trial(trial := Path(name), heights=(400, 600), drift=drift, seed=seed)
+            write_trial(trial := Path(name), heights=(400, 600) if drift else (400,), drift=drift, seed=seed)
             for calibrate in (False, True):
                 options = {"samples": trial / "samples.gpkg", "label": "cover", "method": "random-forest"}
                 options |= {
