@@ -19,6 +19,7 @@ PAGES = [
     "preparing.md",
     "python.md",
     "quality.md",
+    "trees.md",
 ]
 
 
