@@ -5,6 +5,7 @@ import pytest
 import shapely
 from flights import reflectance, survey
 from geopandas import GeoDataFrame
+from orchards import planted, scanned
 from scenes import SOUTH, WEST
 
 import landecho
@@ -56,6 +57,18 @@ def test_predict_says_when_intensity_is_not_as_in_training(samples, tmp_path):
         in mapped(model, flight(0.7, 0.7, 0.7), tmp_path / "map.tif")[1]
     )
     assert "Train the model with --calibrate" in mapped(model, flight(1, 1.4, 1), tmp_path / "map.tif")[1]
+
+
+def test_tree_species_are_checked_and_calibrated_too():
+    field, options = planted(), {"label": "species", "use": "int_avg", "method": "distance", "quiet": True}
+    points = scanned(field, density=12, reach=32)
+    line = np.arange(len(points)) % 2 + 1
+    striped = points.assign(point_source_id=line, intensity=points["intensity"] * line)
+    assert "by 100 % where they overlap" in " ".join(landecho.trees(striped, samples=field, **options).summary["notes"])
+    model = landecho.trees(striped, samples=field, calibrate=True, **options).model
+    assert "another scale" not in (notes := " ".join(landecho.predict(model, striped, quiet=True).attrs["notes"]))
+    assert "its own gain" in notes
+    assert "about 0.71 times" in " ".join(landecho.predict(model, points, quiet=True).attrs["notes"])
 
 
 def test_a_model_of_heights_alone_does_not_mind(samples):

@@ -16,6 +16,7 @@ from landecho.features.recipe import Recipe
 from landecho.features.segmentation import Segments
 from landecho.features.source import Source
 from landecho.features.surfaces import finish_layers
+from landecho.formats.channels import POOLED
 from landecho.formats.raster_files import RasterGrid
 from landecho.formats.rasters import Raster
 from landecho.formats.stack import Stack
@@ -129,6 +130,10 @@ class WithShares:
             counts = {share: columns[name] for share, name in share_names(self.recipe).items() if name in columns}
             total = np.maximum(sum(counts.values()), 1)
             yield Rows(ids - self.first_id, columns | {share: count / total for share, count in counts.items()})
+
+
+def channels_used(features: Iterable[str], recipe: Recipe) -> set[str]:
+    return {each or POOLED for name in features for each in channels_of(name, recipe.channels)}
 
 
 def channels_of(feature: str, channels: tuple[str, ...]) -> set[str]:

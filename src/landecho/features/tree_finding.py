@@ -1,6 +1,6 @@
 """The task that finds, outlines and measures trees. A tree belongs to the block that holds its top."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import shapely
 
 from landecho.cloud.canopy import BORDER, STEP, Canopy
 from landecho.cloud.coverage import covered_squares
-from landecho.cloud.crown_metrics import SHAPES, SIZES, crown_shapes, upper_features, upper_intensities
+from landecho.cloud.crown_metrics import SHAPES, SIZES, UPPER, crown_shapes, upper_features, upper_intensities
 from landecho.cloud.crowns import MARGIN, Crowns, find_crowns
 from landecho.cloud.custom_metrics import MetricFunction
 from landecho.cloud.forest_metrics import CEILING
@@ -17,11 +17,12 @@ from landecho.cloud.members import Members
 from landecho.cloud.points import BUILDING, CHANNEL, Points, concatenate, near_the_edge
 from landecho.cloud.roughness import roughness
 from landecho.cloud.surface_metrics import ROUGHNESS
-from landecho.engine.store import Results
 from landecho.engine.tasks import Block, Choice, Outcome
 from landecho.errors import LandechoError
 from landecho.features.choice import usable_points
+from landecho.features.cloud_objects import channels_used
 from landecho.features.heights import Heights
+from landecho.features.intensity_check import IntensityCheck
 from landecho.features.measure import MetricsTask
 from landecho.features.recipe import Recipe
 from landecho.features.source import Source
@@ -52,19 +53,26 @@ class Grove(NamedTuple):
 class FoundTrees:
     """It can be gone through any number of times, and holds one block in memory."""
 
-    groves: Results
+    groves: Iterable[Grove]
+    recipe: Recipe  # with the intensity levels, if intensity is learnt from
 
     @classmethod
-    def of(cls, source: Source, only: tuple[str, ...] | None = None) -> "FoundTrees":
+    def of(cls, source: Source, only: tuple[str, ...] | None = None, learnt: Iterable[str] = ()) -> "FoundTrees":
+        """`learnt` are the features that a model will use."""
         task = FindTrees(source.recipe, source.heights, source.functions, source.survey.unit, only)
-        groves, counts = source.sweep(task, "Trees")
+        groves: Iterable[Grove]
+        if used := channels_used((name.removeprefix(UPPER) for name in learnt), source.recipe):
+            check, counts = IntensityCheck.during(source, task, "Trees")
+            groves, recipe = check, check.noted(used)
+        else:
+            (groves, counts), recipe = source.sweep(task, "Trees"), source.recipe
         source.note_left_out(counts)
         if not counts["trees"]:
             raise LandechoError(
                 f"No tree of {source.recipe.tree_height:g} m or more was found in {source.survey.name}. "
                 "Check --min-height, the ground classes, and that the clouds hold more than the ground."
             )
-        return cls(groves)
+        return cls(groves, recipe)
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -16,7 +16,6 @@ from landecho.features.pixel_samples import pixel_samples
 from landecho.features.samples import Samples
 from landecho.features.segment_measures import measure_segments
 from landecho.features.segmentation import MOST_BANDS, Segmentation, Segments, segment_stack
-from landecho.formats.channels import POOLED
 from landecho.formats.geometries import geometries_of
 from landecho.formats.marking import shape_marks
 from landecho.formats.marks import Marks
@@ -70,13 +69,13 @@ class ObjectScene:
         if self.clouds is None:
             assert self.rasters
             return self.rasters
-        from landecho.features.cloud_objects import channels_of, cloud_stack, stack_in_suitable_cells
+        from landecho.features.cloud_objects import channels_used, cloud_stack, stack_in_suitable_cells
 
         if cell := self.clouds.recipe.cell:
             stack, check = cloud_stack(self.clouds, cell)
         else:
             stack, check, cell = stack_in_suitable_cells(self.clouds, alone=self.noun == "cell")
-        used = {each or POOLED for name in self.names for each in channels_of(name, self.clouds.recipe.channels)}
+        used = channels_used(self.names, self.clouds.recipe)
         self.clouds = replace(self.clouds, recipe=replace(check.noted(used), cell=cell))
         return stack
 

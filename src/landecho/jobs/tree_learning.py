@@ -85,7 +85,7 @@ class TreeLearning:
             own = quantities.model.summary
             summary = own | summary | {"target_method": own["method"], "target_validation": own["validation"]}
         model = TreeModel(
-            recipe=self.scene.clouds.recipe,
+            recipe=self.scene.trees.recipe,
             summary=summary,
             classes=classes.model if classes else None,
             quantities=quantities.model if quantities else None,

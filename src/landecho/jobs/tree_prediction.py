@@ -25,7 +25,8 @@ def predict_trees(model: TreeModel, options: Mapping[str, Any], inputs: Inputs, 
     draft = options["output"] and run.stage(
         Output.file(options["output"], [".gpkg"], overwrite=options["overwrite"], inputs=inputs.paths)
     )
-    layers = TreeLayers(FoundTrees.of(source, model.features), source, model, probabilities=options["probabilities"])
+    trees = FoundTrees.of(source, model.features, learnt=model.features)
+    layers = TreeLayers(trees, source, model, probabilities=options["probabilities"])
     if draft:
         layers.write(draft)
         return layers.facts() | closing(run)

@@ -62,7 +62,7 @@ class TreeScene:
 
     @cached_property
     def trees(self) -> FoundTrees:
-        return FoundTrees.of(self.clouds)
+        return FoundTrees.of(self.clouds, learnt=self.candidates(for_classes=True) if self.options["label"] else ())
 
     @cached_property
     def matches(self) -> Matches:
