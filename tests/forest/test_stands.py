@@ -16,7 +16,7 @@ def fitted(plots, features, method, target="v", **options):
     with Run(quiet=True) as run:
         table = read_table(plots, encoding=None, note=run.note)
         study = Fitting(Method(method), TendingOptions(), target, "stand", **options).study(table, None, run)
-        centres, columns = np.outer(plots["stand"], [1000 * TICKS, 0]), {name: table.numbers(name) for name in features}
+        centres, columns = np.outer(plots["stand"], [50 * TICKS, 0]), {name: table.numbers(name) for name in features}
         return study.fit(
             Measured(table, columns, np.ones(len(table), bool), None, centres), None, features
         ).training.model
@@ -31,7 +31,7 @@ def estimates(model, cells, areas=256.0, **options):
 
 @pytest.mark.parametrize("method", ["auto", "regression"])
 def test_intervals_cover_stands_with_known_values(method):
-    """Eight surveys of stands with 40 cells whose errors are 30 % shared, with four plots in each of 40 others."""
+    """Surveys of adjoining stands with 40 cells whose errors are 30 % shared, with four plots in each of 40 others."""
     random, covered = np.random.default_rng(0), []
 
     def cells(stands, each):

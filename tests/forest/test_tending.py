@@ -85,7 +85,7 @@ def test_a_simulated_young_forest_from_sheet_to_advice(inventory, young):
     (result, folder), truth = inventory, pd.read_csv(young / "true-stands.csv")
     stands = geopandas.read_file(folder / "stands.gpkg")
     pd.testing.assert_frame_equal(
-        pd.read_excel(folder / "stands.xlsx", engine="calamine"), stands.drop(columns="geometry"), check_dtype=False
+        pd.read_excel(folder / "stands.xlsx", engine="openpyxl"), stands.drop(columns="geometry"), check_dtype=False
     )
     advised = stands["advice"] != "visit"
     assert result.summary["tending"]["visits_saved"] == advised.mean() > 0.2

@@ -17,7 +17,7 @@ COMMANDS = {
     "inventory": Command(
         ("clouds",),
         ("plots", "target", "output"),
-        ("stands", "survey", "cell", "channels", *ZONES, *FITTING, *METRICS, *HEIGHTS, *READING, *RUNNING),
+        ("stands", "survey", "cell", "channels", "calibrate", *ZONES, *FITTING, *METRICS, *HEIGHTS, *READING, *RUNNING),
         "From clouds and field plots to a map, a stand table and a report.",
         "tiles --plots plots.gpkg --radius 9.03 --target volume --stands stands.gpkg -o out",
     ),

@@ -78,6 +78,7 @@ def inventory(
     ground_classes: Any = None,
     drop_overlap: bool = False,
     denoise: bool = True,
+    calibrate: bool = False,
     crs: Any = None,
     force_crs: Any = None,
     encoding: str | None = None,

@@ -20,7 +20,7 @@ from landecho.learn.quantities import Training, fit_quantities, with_test
 from landecho.learn.targets import Targets
 from landecho.model.attributes import Attributes
 
-_STAND_WIDTH = 100 * TICKS
+_VERY_NEAR, _NEAR, _WIDEST_STAND = 30.0, 100.0, 1000.0  # metres
 
 
 class Measured(NamedTuple):
@@ -84,6 +84,7 @@ class Study:
         groups = table.keys(group) if group else None
         if groups is not None and len(blank := np.flatnonzero(groups == "")):
             note(f"No {group} for {listing(table.labels(blank))}. Each is a group of its own.")
+        clusters = places(len(table), groups, group, None).numbers
         covariates = self.attributes.features_from(*self.covariates)
         strata = self.attributes.features_from(self.strata) if self.strata else ()
         return Plots(
@@ -95,8 +96,8 @@ class Study:
             anchors=(*anchors, *covariates, *strata),
             strata=strata,
             places=places(len(table), groups, group, given.outlines),
-            clusters=places(len(table), groups, group, None).numbers,
-            neighbours=_neighbours(given),
+            clusters=clusters,
+            neighbours=_neighbours(given, clusters if group else None),
         )
 
     def _note_shared_places(self, given: Measured, test: Measured) -> None:
@@ -113,12 +114,16 @@ class Study:
             )
 
 
-def _neighbours(given: Measured) -> np.ndarray:
-    """Pairs of plots in one stand or, outside the stands, about as near each other as that."""
+def _neighbours(given: Measured, groups: np.ndarray | None) -> np.ndarray:
+    """Pairs of plots in one stand. A pair from two stands would make stands look surer than they are.
+
+    Plots outside the known stands count if they are near each other in one group, or very near without groups.
+    """
     if given.centres is None:
         return np.empty((2, 0), int)
     points = np.where(np.isfinite(given.centres).all(axis=1), shapely.points(given.centres), np.array(None))
     stands = np.full(len(points), -1) if given.stands is None else given.stands
-    reach = np.where(stands < 0, _STAND_WIDTH, 10 * _STAND_WIDTH)
+    units = stands if groups is None else np.where(stands < 0, -1 - groups, stands)
+    reach = np.where(stands < 0, _VERY_NEAR if groups is None else _NEAR, _WIDEST_STAND) * TICKS
     pairs = shapely.STRtree(points).query(points, predicate="dwithin", distance=reach)
-    return pairs[:, (pairs[0] != pairs[1]) & (stands[pairs[0]] == stands[pairs[1]])]
+    return pairs[:, (pairs[0] != pairs[1]) & (units[pairs[0]] == units[pairs[1]])]
