@@ -11,6 +11,7 @@ _ROOF_DEPTH, _ROOF_ERROR, _ROOF_SLOPE, _ROOF_CURVE = 1.0, 0.08, 1.8, 0.04
 _EAVES, _CHIMNEY = 1.75, 1.5  # how far beyond and above a planar patch its building may reach
 _WALLED, _SUPERSTRUCTURE = 0.25, 3.0
 _WIRE_REACH, _WIRE_SLOPE, _ON_WIRE, _OFF_WIRE, _FEWEST_ON_WIRE = 6.0, 0.35, 0.2, 0.7, 5
+_MOST_WIRES, _PLENTY_ON_WIRE = 5, 12
 _LEVEL, _CLEAR = 0.35, 1.5  # a neighbour of a wire's point is as high as it, or well above or below
 
 
@@ -167,7 +168,8 @@ def _is_wire(near: np.ndarray, count: int, toward: int) -> bool:
     for k in range(count):
         square = _off_line(near, k, toward)
         on, beside = on + (square < _ON_WIRE**2), beside + (_ON_WIRE**2 <= square < _OFF_WIRE**2)
-    return on >= _FEWEST_ON_WIRE + 2 * beside
+    # Among the many points of a thinly scanned canopy, a few are in a row by chance.
+    return on >= _FEWEST_ON_WIRE + 2 * beside and on >= min(count / _MOST_WIRES, _PLENTY_ON_WIRE)
 
 
 @kernel
