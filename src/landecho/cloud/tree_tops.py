@@ -9,8 +9,8 @@ from landecho.cloud.canopy import BORDER, CELL, Canopy, offset
 from landecho.kernel import kernel
 
 # The window's radius is a constant, a share of the height, and some spacings, since a sparse scan misses the tips.
-_RADIUS, _RADIUS_BY_HEIGHT, _RADIUS_BY_SPACING, _WIDEST = 0.5, 0.035, 0.7, 4.5
-_DIP_BY_HEIGHT, _LEAST_DIP, _REACH, _REACH_BY_HEIGHT = 0.025, 0.3, 1.5, 0.1
+_RADIUS, _RADIUS_BY_HEIGHT, _RADIUS_BY_SPACING, _WIDEST = 0.2, 0.05, 1.0, 4.5
+_DIP_BY_HEIGHT, _LEAST_DIP, _REACH, _REACH_BY_HEIGHT = 0.025, 0.2, 1.5, 0.1
 _STRIDE_BY_SPACING, _LEAST_STRIDE = 1.5, 1.0
 
 
