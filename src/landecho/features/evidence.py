@@ -10,7 +10,7 @@ from landecho.cloud.grouped import ranks_in_runs
 from landecho.cloud.lines import Lines
 from landecho.cloud.lots import drawn, lots
 from landecho.cloud.overlaps import compared_squares
-from landecho.cloud.points import CHANNEL, NO_CHANNEL, Points, chosen_returns, concatenate, is_left_out, take
+from landecho.cloud.points import CHANNEL, NO_CHANNEL, WATER, Points, chosen_returns, concatenate, is_left_out, take
 from landecho.cloud.rays import longest_rays
 from landecho.engine.run import Run
 from landecho.engine.sweep import sweep
@@ -28,6 +28,7 @@ from landecho.geo.zones import Shapes
 _SAMPLE, _COMPARED, _RAY_BUDGET = 600_000, 100_000_000, 2_000_000_000  # points
 _RAYS = 8, 200  # the least and most of one slot of time, in one block
 _ON_REFERENCE = 2000  # returns of one surface in one block
+FOR_COMPARING = ("return_number", "number_of_returns", "classification")
 _SAMPLED = (*"xyz", "gps_time", "line", CHANNEL, "intensity")
 
 
@@ -49,11 +50,25 @@ def collect_evidence(survey: Survey, recipe: Recipe, run: Run, references: Shape
     if not blocks:
         raise LandechoError(f"No point of {survey.name} is usable. Check --channels and what is classed as noise.")
     lines = Lines.merged([block.lines for block in blocks])
-    for block in blocks:
-        numbers = lines.of(block.lines.first)
-        for table in block[1:]:
-            table.update({name: numbers[table[name]] for name in table.keys() & {"line", "a", "b"}})
-    return Evidence(lines, *(concatenate(tables) for tables in list(zip(*blocks, strict=True))[1:]))
+    tables = ([renumbered(table, block.lines, lines) for table in block[1:]] for block in blocks)
+    return Evidence(lines, *map(concatenate, zip(*tables, strict=True)))
+
+
+def renumbered(table: Points, own: Lines, lines: Lines) -> Points:
+    """From a block's numbers for its lines to the survey's."""
+    numbers = lines.of(own.first)
+    return table | {name: numbers[table[name]] for name in table.keys() & {"line", "a", "b"}}
+
+
+def usable_for_comparing(points: Points) -> np.ndarray:
+    """A split pulse is darker by an unknown share, 0 stands for no measurement, and water glints from some angles."""
+    return chosen_returns(points, "single") & (points["intensity"] > 0) & (points["classification"] != WATER)
+
+
+def squares_on_map(points: Points, usable: np.ndarray, lines: Lines, key: BlockKey, total: int) -> Points:
+    """Where a block's lines overlap, in a survey of `total` points."""
+    squares = _on_map(compared_squares(points, usable, lines.seconds[:, 0]), key)
+    return take(squares, drawn(_COMPARED / total, *((squares[axis] // PATCH).astype(int) for axis in "xy")))
 
 
 @dataclass(frozen=True)
@@ -63,11 +78,11 @@ class _Collect(LineTask):
 
     @property
     def fields(self) -> tuple[str, ...]:
-        return (*self.line_fields, RECORDED, "return_number", "number_of_returns")
+        return (*self.line_fields, RECORDED, *FOR_COMPARING)
 
     @property
     def attributes(self) -> tuple[str, ...]:
-        return (*self.fields, "classification", "withheld")
+        return (*self.fields, "withheld")
 
     def choose(self, points: Points) -> Choice:
         usable = ~is_left_out(points)
@@ -76,10 +91,8 @@ class _Collect(LineTask):
     def run(self, block: Block) -> Outcome:
         points, lines = self.on_lines(block)
         points["intensity"] = points.pop(RECORDED)
-        # A split pulse is darker by an unknown share, and 0 stands for no measurement.
-        single = chosen_returns(points, "single") & (points["intensity"] > 0)
-        squares = _on_map(compared_squares(points, single, lines.seconds[:, 0]), block.key)
-        squares = take(squares, drawn(_COMPARED / self.total, *((squares[axis] // PATCH).astype(int) for axis in "xy")))
+        single = usable_for_comparing(points)
+        squares = squares_on_map(points, single, lines, block.key, self.total)
         rays = _on_map(longest_rays(points, int(np.clip(_RAY_BUDGET // self.total, *_RAYS))), block.key)
         sampled = drawn(_SAMPLE / self.total, points["x"], points["y"])
         sample = _some(points, sampled[points["return_number"][sampled] == 1], block.key)
