@@ -17,8 +17,8 @@ from landecho.simulate.forest import grow_forest
 SIZE, SEED, YOUNG = 270, 100, 25
 
 
-def row(title: str, scores: dict) -> None:
-    figures = [scores[name] for name in ("recall", "precision", "f", "height_bias", "height_rmse")]
+def row(title: str, scores: dict, flat_f: float | None = None) -> None:
+    figures = [scores[name] for name in ("recall", "precision", "f", "height_bias", "height_rmse")] + [flat_f]
     cells = ["" if figure is None else f"{figure:.3f}" for figure in figures]
     print(f"| {title} | {scores['field_trees']:,} | {' | '.join(cells)} |", flush=True)
 
@@ -32,7 +32,8 @@ def simulated() -> None:
         points = fly(forest, Flight(density=density), SEED).drop(columns=["true_height", "scan_angle"])
         tops = landecho.trees(points, quiet=True).tops
         for title, area in areas.items():
-            row(f"Simulated, {density} pulses/m², {title}", canopy_scores(forest.trees, tops, area))
+            flat = canopy_scores(forest.trees, tops, area, in_space=False)
+            row(f"Simulated, {density} pulses/m², {title}", canopy_scores(forest.trees, tops, area), flat["f"])
 
 
 def real(data: Path) -> None:
@@ -53,7 +54,8 @@ def real(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    print("| Data | Trees | Recall | Precision | F | Height bias, m | Height RMSE, m |\n|---|---|---|---|---|---|---|")
+    print("| Data | Trees | Recall | Precision | F | Height bias, m | Height RMSE, m | F by position |")
+    print("|---" * 8 + "|")
     simulated()
     if len(sys.argv) > 1:
         real(Path(sys.argv[1]))

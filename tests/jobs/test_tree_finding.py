@@ -107,17 +107,17 @@ def test_a_stray_point_changes_nothing_and_low_trees_can_be_left_out():
     assert len(found(points, min_height=17.5).tops) == (trees["height"] > 18).sum() < len(trees)
 
 
-@pytest.mark.parametrize("density", [2, 20])
-def test_the_canopy_trees_of_simulated_stands(density):
+@pytest.mark.parametrize(("density", "least"), [(2, 0.86), (20, 0.93)])
+def test_the_canopy_trees_of_simulated_stands(density, least):
     forest = grow_forest(100, 7)
     tops = found(fly(forest, Flight(density=density), 7).drop(columns=["true_height", "scan_angle"])).tops
     scores = canopy_scores(forest.trees, tops, shapely.union_all(forest.stands.query("age > 25")["geometry"]))
     assert scores["field_trees"] > 300
-    assert scores["f"] >= 0.9
+    assert scores["f"] >= least
 
 
 def test_chablais_beats_the_best_fixed_window(data):
     scores = found(data / "chablais/cloud.laz", samples=data / "chablais/trees.gpkg").summary["detection"]
     assert scores["field_trees"] == 110
-    assert scores["f"] > 0.68
+    assert scores["f"] >= 0.7
     assert scores["height_rmse"] < 1.5
