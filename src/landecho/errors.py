@@ -1,11 +1,33 @@
 """The error that users see, and the phrases that its messages share."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+# One slash is enough, as that is what becomes of an address that is taken for a path.
+_ADDRESS = re.compile(
+    r"(\b(?:\w{2,9}:/(?=/)|(?:https?|s3):)/)(?:[^\s/@]*@|[^\s/:]*:(?!\d+/)[^\s@]*@)?([^\s?]*)(\?\S*=\S*)?"
+)
 
 
 class LandechoError(Exception):
     """Bad input or usage. The message names the cause and the remedy."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(without_secrets(message))
+
+
+class DamagedError(LandechoError):
+    """An input file cannot be read, and `--skip-damaged` may go on without it."""
+
+
+class PassingError(LandechoError):
+    """The network or the cluster failed, and the same command may well work later."""
+
+
+def without_secrets(text: str) -> str:
+    """Addresses lose their passwords and their queries, which may hold a signature."""
+    return _ADDRESS.sub(r"\1\2", text)
 
 
 def listing(names: Iterable[object], limit: int = 5) -> str:

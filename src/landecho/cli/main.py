@@ -17,12 +17,13 @@ from landecho.cli.image_commands import IMAGE_ARGUMENTS, IMAGE_COMMANDS, IMAGE_O
 from landecho.cli.options import ARGUMENTS, EVERYWHERE, OPTIONS
 from landecho.cli.quality_commands import OWN_QUALITY_OPTIONS, QUALITY_COMMANDS, QUALITY_OPTIONS
 from landecho.cli.summary import summary_lines
-from landecho.errors import LandechoError
+from landecho.errors import LandechoError, without_secrets
 
 COMMANDS.update(CLASS_COMMANDS | IMAGE_COMMANDS | QUALITY_COMMANDS)
 ARGUMENTS.update(CLASS_ARGUMENTS | IMAGE_ARGUMENTS)
 OPTIONS.update(CLASS_OPTIONS | IMAGE_OPTIONS | QUALITY_OPTIONS)
 OWN_OPTIONS.update(OWN_QUALITY_OPTIONS)
+_STOPPED = 128 + signal.SIGINT
 
 
 class _Parser(argparse.ArgumentParser):
@@ -76,8 +77,11 @@ def run(words: Sequence[str]) -> int:
         print(f"Error: {error if isinstance(error, LandechoError) else _system_fault(error)}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("Stopped.", file=sys.stderr)
-        return 128 + signal.SIGINT
+        print("Stopped.", file=sys.stderr, flush=True)
+        return _STOPPED
+    except MemoryError:
+        print("Error: Out of memory. Lower --workers or --memory, or use a machine with more.", file=sys.stderr)
+        return 2
     summary = result if isinstance(result, dict) else result.summary
     if as_json:
         print(json.dumps(summary, indent=2, allow_nan=False))
@@ -90,7 +94,7 @@ def run(words: Sequence[str]) -> int:
 
 def _system_fault(error: OSError) -> str:
     place = f"{error.filename}: " if error.filename else ""
-    return f"{place}{error.strerror or error}. Check the path, its permissions and the free space."
+    return without_secrets(f"{place}{error.strerror or error}. Check the path, its permissions and the free space.")
 
 
 def main() -> NoReturn:
@@ -99,6 +103,9 @@ def main() -> NoReturn:
     # Imports make many objects that live to the end. Looking through them for garbage, now and at exit, costs 0.3 s.
     gc.set_threshold(200_000)
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as a batch system sends when time is up
     status = run(sys.argv[1:])
+    if status == _STOPPED:
+        os._exit(status)  # without waiting for kernels that are still at work
     gc.freeze()
     sys.exit(status)

@@ -59,6 +59,11 @@ class Line(NamedTuple):
     adjustment: Adjustment | None = None
 
     @property
+    def rewrites(self) -> bool:
+        """Whether the task's gatherings are files, which get their records too."""
+        return "position" in self.task.fields
+
+    @property
     def decoded(self) -> set[str]:
         return self.attributes.union(self.adjustment.attributes if self.adjustment else ())
 
@@ -73,7 +78,7 @@ class Line(NamedTuple):
         points |= {"x": x, "y": y, "z": z}
         if batch.channel_code:
             points[CHANNEL] = batch.channel_code.of(batch.records, batch.point_format)
-        if "position" in self.task.fields:
+        if self.rewrites:
             points["file"] = np.full(len(x), batch.file, np.int32)
             points["position"] = np.arange(batch.start, batch.start + len(x), dtype=np.uint32)
         counts: Counts = {}

@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from landecho.errors import without_secrets
+
 _BAR_AFTER, _LINE_EVERY = 1.0, 10.0  # seconds
 
 
@@ -19,13 +21,13 @@ class Messages(logging.Handler):
 
     def note(self, text: str) -> None:
         """Tell the user of something that was assumed, left out or marked."""
-        if text not in self.notes:
+        if (text := without_secrets(text)) not in self.notes:
             self.notes.append(text)
             self.say(f"Note: {text}")
 
     def say(self, text: str) -> None:
         if not self.quiet:
-            print(text, file=sys.stderr, flush=True)
+            print(without_secrets(text), file=sys.stderr, flush=True)
 
     def emit(self, record: logging.LogRecord) -> None:
         if not self._compiling:
@@ -53,7 +55,7 @@ class Messages(logging.Handler):
                 bar.update(bar.task_ids[0], completed=done, refresh=True)
             elif waited > _LINE_EVERY:
                 shown = time.monotonic()
-                self.say(f"{title}: {done / total:.0%}")
+                self.say(f"{title}: {min(done / total, 1):.0%}")
 
         try:
             yield advance

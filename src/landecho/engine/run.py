@@ -1,4 +1,4 @@
-"""The resources of one job: workers, memory and a folder for work files."""
+"""The resources of one job: workers, memory, a folder for work files, and the record of what it read."""
 
 import os
 import re
@@ -8,19 +8,29 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from landecho.engine.fingerprints import Fingerprints
+from landecho.engine.journal import Journal
 from landecho.engine.progress import Messages
 from landecho.engine.store import Results, Store, size_of
 from landecho.errors import LandechoError
+from landecho.formats.holes import Hole
 from landecho.formats.outputs import Output
+from landecho.formats.paths import Location
+from landecho.formats.provenance import Record, call_record, with_inputs
+from landecho.formats.work_folder import WorkFolder, remove
 from landecho.kernel import compilations
+
+if TYPE_CHECKING:
+    from landecho.engine.cluster import Cluster
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 RUNNING = ("workers", "memory", "scheduler", "skip_damaged", "quiet")
 _MEMORY_PER_WORKER = 400 * 2**20
+_SMALL_JOB = 100e6  # bytes of input
 
 
 class Run:
@@ -35,39 +45,87 @@ class Run:
         skip_damaged: bool = False,
         quiet: bool = False,
     ) -> None:
-        self.scheduler, self.skip_damaged = scheduler, skip_damaged
         if workers is not None and not 1 <= workers <= 1024:
             raise LandechoError(f"--workers must be from 1 to 1024, not {workers}.")
         self.cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self.workers_asked, self.memory_asked = workers, None if memory is None else parse_memory(memory)
         self.workers = workers or self.cores
-        self.memory = _MEMORY_PER_WORKER * max(self.workers, 2) if memory is None else parse_memory(memory)
+        self.memory = self.memory_asked or _MEMORY_PER_WORKER * max(self.workers, 2)
+        self.scheduler, self.skip_damaged = scheduler, skip_damaged
         self.messages = Messages(quiet=quiet)
         self.note = self.messages.note
-        self._exits = ExitStack()
-        self._folder: Path | None = None
         # Kernels run without the interpreter lock, so threads use all cores and share points without copying them.
         self.executor: Executor = ThreadPoolExecutor(self.workers)
+        self.cluster: Cluster | None = None
         self.output: Path | None = None
+        self.inputs: list[Location] = []
+        self.holes: list[Hole] = []
+        self._call: Record = {}
+        self._exits = ExitStack()
+        self._folder: Path | None = None
+        self._temporary: str | None = None  # where work files go without an output, if not the system's place
+        self._resuming: tuple[WorkFolder, Fingerprints] | None = None
 
     @classmethod
     def of(cls, job: Callable[..., Any], variables: Mapping[str, Any]) -> Self:
         """The run of a job, from its `locals()`. Every job takes the keywords in `RUNNING`."""
-        return cls(**{name: variables[name] for name in RUNNING})
+        run = cls(**{name: variables[name] for name in RUNNING})
+        run._call = call_record(job, variables)
+        return run
+
+    @classmethod
+    def on_worker(cls, memory: float | None, folder: str) -> Self:
+        run = cls(workers=1, quiet=True)
+        run.memory, run._temporary = memory or _MEMORY_PER_WORKER, folder
+        return run
 
     def __enter__(self) -> Self:
+        if self.scheduler is not None:
+            from landecho.engine.cluster import Cluster
+
+            self.cluster = Cluster(self.scheduler, self.messages)
         compilations.addHandler(self.messages)
         return self
 
-    def __exit__(self, *failure: Any) -> None:
-        self.executor.shutdown(cancel_futures=True)
-        compilations.removeHandler(self.messages)
-        self._exits.__exit__(*failure)
+    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
+        try:
+            # After Ctrl-C, what the tasks at work would return is of no use.
+            self.executor.shutdown(wait=not isinstance(error, KeyboardInterrupt), cancel_futures=True)
+            compilations.removeHandler(self.messages)
+            if self.cluster:
+                self.cluster.close()
+        finally:
+            self._exits.__exit__(kind, error, traceback)
+        if error and self._resuming and self._resuming[0].done.exists():
+            self.messages.say(f"Finished work is kept in {self.output}.partial. The same command goes on from there.")
+
+    @property
+    def provenance(self) -> Record:
+        return with_inputs(self._call, self.inputs, self.holes)
 
     def stage(self, output: Output) -> Path:
-        """The path to write `output` to. Work files go beside it from now on."""
-        draft, self._folder = self._exits.enter_context(output.staged())
-        self.output = output.path
+        """The path to write `output` to. Work files go beside it from now on, and finished work is kept there."""
+        draft, work = self._exits.enter_context(output.staged(lambda: self.provenance, self._is_worth_resuming))
+        self.output, self._folder, self._resuming = output.path, work.own, (work, Fingerprints(work.own))
         return draft
+
+    def _is_worth_resuming(self, error: BaseException) -> bool:
+        """A small job that was refused leaves nothing behind."""
+        refused = type(error) is LandechoError
+        return not refused or sum(each.get("bytes", 0) for each in self.provenance["inputs"]) > _SMALL_JOB
+
+    def journal(self, work: Any, *, without: Any = None) -> Journal | None:
+        """For all that decides the results of a pass. None without an output, or if a change could go unnoticed."""
+        if self._resuming is None or (name := self._resuming[1].of(work, without=without)) is None:
+            return None
+        self._exits.callback((journal := Journal(self._resuming[0].done / name)).close)
+        return journal
+
+    def skip(self, hole: Hole) -> None:
+        """Go on without a damaged file."""
+        if hole not in self.holes:
+            self.holes.append(hole)
+            self.note(hole.note)
 
     def store(self) -> Store:
         """Room for points that wait. The rest of the budget goes to libraries and to the tasks at work."""
@@ -80,11 +138,12 @@ class Run:
     def scratch(self, name: str) -> Path:
         """A new folder that lasts as long as the run."""
         if self._folder is None:
-            self._folder = Path(self._exits.enter_context(tempfile.TemporaryDirectory(prefix="landecho-")))
+            self._folder = Path(tempfile.mkdtemp(prefix="landecho-", dir=self._temporary))
+            self._exits.callback(remove, self._folder)
         return Path(tempfile.mkdtemp(prefix=f"{name}-", dir=self._folder))
 
     def map(self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """Results in order. Items are drawn only as fast as workers and memory can take them."""
+        """Results in order, from this machine. Items are drawn only as fast as workers and memory can take them."""
         running: deque[tuple[Future[Result], int]] = deque()
         for item in items:
             running.append((self.executor.submit(task, item), size_of(item)))

@@ -1,7 +1,7 @@
 """Keeping arrays by key, in memory up to a budget and on disk beyond it."""
 
 import pickle
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -23,12 +23,13 @@ def size_of(item: Any) -> int:
 
 @dataclass
 class Pile:
-    """The items under one key, in the order they came: first those in memory, then those in the file."""
+    """The items under one key, in the order they came: those in memory, those in the file, and any made on demand."""
 
     held: list[Any] = field(default_factory=list)
     held_bytes: int = 0
     file: Path | None = None
     spilled: int = 0
+    later: Iterable[Any] = ()
 
     def __iter__(self) -> Iterator[Any]:
         yield from self.held
@@ -36,6 +37,7 @@ class Pile:
             with self.file.open("rb") as stream:
                 for _ in range(self.spilled):
                     yield pickle.load(stream)  # only ever what this run wrote
+        yield from self.later
 
     def drain(self) -> Iterator[Any]:
         """Read the items for the last time."""
@@ -63,7 +65,6 @@ class Store:
             self._room -= size
             return
         if pile.file is None:
-            self._folder.mkdir(parents=True, exist_ok=True)
             pile.file = self._folder / str(next(self._names))
         with pile.file.open("ab") as stream:
             pickle.dump(item, stream, protocol=5)
@@ -79,19 +80,35 @@ class Store:
         return pile
 
 
+@dataclass(frozen=True)
+class Kept:
+    """A result that is on disk already."""
+
+    load: Callable[[], Any]
+
+
 class Results:
     """What tasks returned, by key. Reading gives them from north to south, however they came in."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._places: dict[Hashable, tuple[float, ...]] = {}
+        self._places: dict[Hashable, tuple[Any, ...]] = {}
+        self._kept: dict[Hashable, Kept] = {}
 
     def put(self, key: Hashable, place: tuple[float, ...], result: Any) -> None:
         """A result that is computed again replaces the earlier one."""
+        self.drop(key)
+        if isinstance(result, Kept):
+            self._kept[key] = result
+        else:
+            self._store.add(key, result)
+        self._places[key] = (-place[3], *place, repr(key))
+
+    def drop(self, key: Hashable) -> None:
         self._store.pop(key).discard()
-        self._store.add(key, result)
-        self._places[key] = (-place[3], *place)
+        self._kept.pop(key, None)
+        self._places.pop(key, None)
 
     def __iter__(self) -> Iterator[Any]:
         for key in sorted(self._places, key=self._places.__getitem__):
-            yield from self._store.get(key)
+            yield from [self._kept[key].load()] if key in self._kept else self._store.get(key)

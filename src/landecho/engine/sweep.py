@@ -1,20 +1,32 @@
-"""One pass over a survey: decode each file once, deal its points to blocks, and run each block when it is complete."""
+"""One pass over a survey, in as many rounds as it takes, here or on a cluster."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from functools import partial
-from typing import Any, NamedTuple, cast
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+from typing import Any, NamedTuple
 
-from landecho.engine.deal import Adjustment, Batch, Hands, Line
-from landecho.engine.plan import Plan
+import numpy as np
+
+from landecho.engine.deal import Adjustment, Line
+from landecho.engine.fingerprints import file_state
+from landecho.engine.ledger import Ledger
+from landecho.engine.limits import require_room
+from landecho.engine.plan import Scope
+from landecho.engine.rounds import Assignment, FileDamaged, Listed, Round
 from landecho.engine.run import Run
 from landecho.engine.store import Results
-from landecho.engine.tasks import Block, BlockTask, Counts, Gathering, MarginNeededError, Outcome, Stage
-from landecho.engine.waiting import Waiting
-from landecho.formats.las import LAZ_CHUNK
+from landecho.engine.tasks import BlockTask, Stage
+from landecho.errors import DamagedError
+from landecho.formats.copc import in_pieces
+from landecho.formats.holes import SKIP_HINT
+from landecho.formats.las import CloudFile
 from landecho.formats.survey import Survey
 from landecho.geo.boxes import BoxIndex
-from landecho.geo.lattice import BlockKey, Box
+from landecho.geo.lattice import Box
+
+_MOST_ROUNDS = 50
 
 
 class Swept(NamedTuple):
@@ -34,147 +46,82 @@ def sweep(
 ) -> Swept:
     """Run the `stages` and then `task` on every block that has points and touches `areas`.
 
-    Headers are only a plan. Where points turn up outside a file's bounds, or a task needs more margin than was read,
-    a further round redoes those blocks and the gatherings that they feed.
+    Headers are only a plan. Where points turn up outside a file's bounds, a file proves damaged, or a task needs more
+    margin than was read, a further round redoes those blocks and the gatherings that they feed. Taking up the work of
+    a run that was stopped is such a round too.
     """
-    state = _State(survey, Line(tuple(stages), task, adjustment), run)
-    margins = [*(stage.margin for stage in stages), task.margin]
-    plan, stale = Plan(state.boxes, margins, areas, sum(margins[:-1]) + task.usual_margin), None
-    while True:
-        with run.messages.progress(title, sum(survey.files[file].count for file in plan.files)) as advance:
-            redo = [box for box in _Round(state, plan, stale, advance).play() if areas is None or areas.touches(box)]
-        if not redo:
-            return Swept(state.results, sum(map(Counter, state.counts.values()), Counter()))
-        stale = BoxIndex(redo)
-        redo += [box for box in state.gatherings.values() if stale.touches(box)]
-        plan = Plan(state.boxes, margins, BoxIndex(redo), plan.margin)
-
-
-def batch_size(run: Run) -> int:
-    """The decoder has threads of its own, and takes one for each chunk in the batch."""
-    return LAZ_CHUNK * run.workers * (4 if run.workers == 1 or run.workers >= run.cores else 1)
-
-
-class _State:
-    """What outlasts a round. Everything is keyed, so that work done again replaces its first outcome."""
-
-    def __init__(self, survey: Survey, line: Line, run: Run) -> None:
-        self.survey, self.line, self.run, self.results = survey, line, run, run.results()
-        self.boxes = [file.box for file in survey.files]
-        self.gatherings: dict[Hashable, Box] = {}
-        self.counts: dict[Hashable, Counts] = {}
-
-
-class _Round:
-    """A pipeline of generators. The calling thread decodes and keeps the books, while workers deal, run and gather."""
-
-    def __init__(self, state: _State, plan: Plan, stale: BoxIndex | None, advance: Callable[[int], None]) -> None:
-        self.state, self.line, self.run, self.plan = state, state.line, state.run, plan
-        self.stale, self.advance, self.store = stale, advance, state.run.store()
-        self.rewrites = "position" in self.line.task.fields
-        self.redo: list[Box] = []
-        self.gatherings_due: dict[Hashable, int] = {}
-
-    def play(self) -> list[Box]:
-        """Returns the places that must be done again."""
-        arrivals = self._checked(self.run.map(partial(_deal, self.line), self._batches()))
-        for level in range(len(self.line.stages)):
-            blocks = Waiting(self.plan, self.store, level).blocks(arrivals)
-            arrivals = self._counted(level, self.run.map(partial(_pass_on, self.line, level), blocks))
-        blocks = Waiting(self.plan, self.store, len(self.line.stages)).blocks(arrivals)
-        outcomes = self.run.map(partial(_run, self.line.task), blocks)
-        for key, result in self.run.map(partial(_gather, self.line.task), self._gatherings(outcomes)):
-            self.state.results.put(("gathering", key), self.state.gatherings[key], result)
-        return self.redo
-
-    def _batches(self) -> Iterator[tuple[int, Batch]]:
-        workers, size = self.run.workers, batch_size(self.run)
-        for step, number in enumerate(self.plan.files):
-            file, start = self.state.survey.files[number], 0
-            keep = self.rewrites and self._expect(number, self.state.boxes[number])
-            for records in file.batches(size, parallel=workers > 1, fields=None if keep else self.line.decoded):
-                if keep:
-                    self.store.add(("records", number), records)
-                yield step, Batch(number, start, file.to_ticks, records, file.point_format, file.channel_code)
-                start += len(records)
-                self.advance(len(records))
-
-    def _checked(self, dealt: Iterator[tuple[int, int, range, Hands]]) -> Iterator[tuple[int, Hands]]:
-        """Hold back what lies outside its file's bounds, for the next round."""
-        strays: dict[int, set[BlockKey]] = defaultdict(set)
-        for step, file, positions, hands in dealt:
-            self.state.counts["batch", file, positions.start] = hands.counts
-            planned = self.state.boxes[file].snapped()
-            for pieces in hands.by_kind.values():
-                for key in [key for key in pieces if not planned.holds(Box.of_blocks(key, key))]:
-                    strays[file].add(key)
-                    del pieces[key]
-            if positions.stop == self.state.survey.files[file].count and file in strays:
-                self._correct_bounds(file, [Box.of_blocks(key, key) for key in strays.pop(file)])
-            yield step, hands
-
-    def _correct_bounds(self, file: int, strays: list[Box]) -> None:
-        self.run.note(f"{self.state.survey.files[file].path} has points outside its header's bounds. All were used.")
-        self.redo += [box.grown(self.plan.margin) for box in strays]
-        self.state.boxes[file] = Box.around([self.state.boxes[file], *strays])
-        if self.rewrites:
-            self.state.gatherings[file] = self.state.boxes[file].snapped()
-
-    def _counted(self, level: int, passed: Iterator[tuple[int, BlockKey, Hands]]) -> Iterator[tuple[int, Hands]]:
-        for step, key, hands in passed:
-            self.state.counts["stage", level, key] = hands.counts
-            yield step, hands
-
-    def _expect(self, key: Hashable, box: Box) -> bool:
-        """Open a gathering, unless an earlier round has finished it."""
-        if key not in self.gatherings_due:
-            box = box.snapped()
-            if self.stale is not None and not self.stale.touches(box):
-                return False
-            self.state.gatherings[key] = box
-            self.gatherings_due[key] = self.plan.last_step(box.grown(self.plan.margin))
-        return True
-
-    def _gatherings(self, outcomes: Iterator[tuple[int, BlockKey, Outcome | None]]) -> Iterator[Gathering]:
-        current = 0
-        for step, key, outcome in outcomes:
-            if step > current:
-                current = step
-                yield from self._gatherings_before(step)
-            if outcome is None:
-                self.redo.append(Box.of_blocks(key, key))
-                continue
-            self.state.counts["block", key] = outcome.counts
-            if outcome.result is not None:
-                self.state.results.put(("block", key), Box.of_blocks(key, key), outcome.result)
-            for gathering, (box, part) in outcome.parts.items():
-                if self._expect(gathering, self.state.boxes[cast(int, gathering)] if self.rewrites else box):
-                    self.store.add(("parts", gathering), part)
-        yield from self._gatherings_before(len(self.plan.files))
-
-    def _gatherings_before(self, step: int) -> Iterator[Gathering]:
-        for key in [key for key, due in self.gatherings_due.items() if due < step]:
-            del self.gatherings_due[key]
-            yield Gathering(key, self.store.pop(("parts", key)), self.store.pop(("records", key)))
-
-
-def _deal(line: Line, work: tuple[int, Batch]) -> tuple[int, int, range, Hands]:
-    step, batch = work
-    return step, batch.file, range(batch.start, batch.start + len(batch.records)), line.deal(batch)
-
-
-def _pass_on(line: Line, level: int, work: tuple[int, Block]) -> tuple[int, BlockKey, Hands]:
-    step, block = work
-    return step, block.key, line.pass_on(level, block)
-
-
-def _run(task: BlockTask, work: tuple[int, Block]) -> tuple[int, BlockKey, Outcome | None]:
-    step, block = work
+    require_room(survey)
     try:
-        return step, block.key, task.run(block)
-    except MarginNeededError:
-        return step, block.key, None
+        return _Sweep(survey, Scope(Line(tuple(stages), task, adjustment), areas), run, title).play()
+    except DamagedError as error:
+        raise DamagedError(
+            f"{error} {SKIP_HINT}" if len(survey.files) > 1 and not run.skip_damaged else str(error)
+        ) from None
 
 
-def _gather(task: BlockTask, gathering: Gathering) -> tuple[Hashable, Any]:
-    return gathering.key, task.gather(gathering)
+class _Sweep:
+    def __init__(self, survey: Survey, scope: Scope, run: Run, title: str) -> None:
+        self.survey, self.scope, self.run, self.title = survey, scope, run, title
+        self.cluster = None if any(file.data is not None for file in survey.files) else run.cluster
+        self.files, line = list(survey.files), scope.line
+        if not line.rewrites and (scope.areas or self.cluster):
+            self.files = [piece for file in survey.files for piece in in_pieces(file)]
+        # The ledger follows each file by itself, so that mending one tile does not undo all.
+        areas = scope.areas and scope.areas.boxes
+        journal = run.journal((line, areas), without=survey.files if line.rewrites else None)
+        self.stamps = [_stamp(file) if journal else str(number) for number, file in enumerate(self.files)]
+        self.ledger = Ledger(run.results(), journal, sum(scope.margins))
+
+    def play(self) -> Swept:
+        for number in count():
+            if (work := self._assignment(is_first=number == 0)) is None:
+                break
+            assert number < _MOST_ROUNDS, "the same blocks are left after every round"
+            if self.cluster:
+                from landecho.engine.regions import play_in_regions
+
+                play_in_regions(work, self.run, self.cluster, self._report, self.title)
+            else:
+                with self.run.messages.progress(self.title, work.points) as advance:
+                    Round(work, self.run, self._report).play(advance)
+        for file, stamp in zip(self.files, self.stamps, strict=True):
+            if self.ledger.boxes.get(stamp, file.box) != file.box:
+                self.run.note(f"{file.path} has points outside its header's bounds. All were used.")
+        return Swept(self.ledger.results, self.ledger.counts)
+
+    def _assignment(self, *, is_first: bool) -> Assignment | None:
+        ledger, stamps, holes = self.ledger, self.stamps, [] if self.scope.line.rewrites else self.survey.hole_boxes
+        sound = [number for number, file in enumerate(self.files) if file.path not in self.survey.holes]
+        if not sound:
+            raise DamagedError(next(iter(self.survey.holes.values())).fault)
+        ledger.start_round({stamps[number]: self.files[number].box for number in sound}, holes)
+        files = {number: Listed(self.files[number], stamps[number], ledger.boxes[stamps[number]]) for number in sound}
+        boxes, counts = np.array([each.box for each in files.values()]), np.array([self.files[k].count for k in sound])
+        planned, scope = self.scope.reads(boxes), self.scope
+        if ledger.files:
+            pending = ledger.pending([stamps[number] for number in np.array(sound)[planned]], scope.last_level)
+            part, missed = BoxIndex(pending), [Box.of_blocks(key, key) for key in ledger.needing_margin]
+            scope = replace(scope, part=part, needing_margin=tuple(filter(part.touches, missed)), is_first=is_first)
+            if is_first:
+                left = min(counts[scope.reads(boxes)].sum() / max(counts[planned].sum(), 1), 1)
+                self.run.messages.say(f"Resuming: {self.title} has {left:.0%} of its points left to read.")
+        if not scope.reads(boxes).any():
+            return None
+        return Assignment(files, scope, holes, dict(ledger.gathered), self.run.skip_damaged)
+
+    def _report(self, entry: Any, result: Any) -> None:
+        if isinstance(entry, FileDamaged):
+            path = self.files[entry.number].path
+            self.run.skip(self.survey.give_up(path, entry.fault.replace(str(path.absolute()), str(path))))
+        else:
+            self.ledger.add(entry, result)
+
+
+def _stamp(file: CloudFile) -> str:
+    state = (
+        file_state(file.path)
+        if file.data is None
+        else hashlib.sha1(np.ascontiguousarray(file.data.points.array)).digest()
+    )
+    facts = state, str(file.relative), file.to_ticks.tolist(), file.channel_code, file.nodes[:1]
+    return hashlib.sha1(repr(facts).encode()).hexdigest()[:20]

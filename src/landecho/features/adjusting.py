@@ -2,16 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from landecho.cloud.points import Points
 from landecho.engine.deal import Adjustment, Batch
+from landecho.engine.journal import Written
+from landecho.engine.rounds import batch_size
 from landecho.engine.run import Run
-from landecho.engine.sweep import batch_size
 from landecho.engine.tasks import Counts
+from landecho.engine.windows import sweep_files
 from landecho.features.rewrite import Finish
 from landecho.formats.las import CloudFile
 from landecho.formats.las_attributes import RAW_INTENSITY, RECORDED, attributes
@@ -22,32 +24,32 @@ def with_new_intensity(
     survey: Survey, correction: Adjustment, finish: Finish, run: Run
 ) -> tuple[list[Any], Counter[str]]:
     """What `finish` makes of each file. The old intensity goes to `raw_intensity`, unless the file has one."""
-    counts: Counter[str] = Counter()
+    task = _Adjust(correction, finish, batch_size(run), run.workers > 1 and not run.cluster)
+    outcomes = list(sweep_files(run, task, survey, "Points"))
+    counts = sum((Counter(each[-1]) for each in outcomes), Counter[str]())
+    return [each if isinstance(each, Written) else each[0] for each in outcomes], counts
 
-    def filling(number: int, file: CloudFile, values: Points) -> Iterator[np.ndarray]:
+
+@dataclass(frozen=True)
+class _Adjust:
+    correction: Adjustment
+    finish: Finish
+    size: int = field(compare=False)
+    parallel: bool = field(compare=False)
+
+    def __call__(self, file: CloudFile) -> Written | tuple[Any, Counts]:
+        names = ["intensity", *{RAW_INTENSITY} - set(file.point_format.dimension_names)]
+        values, counts = {name: np.empty(file.count, np.uint16) for name in names}, Counter[str]()
+        result = self.finish(file, self._filling(file, values, counts), values)
+        return result._replace(counts=counts) if isinstance(result, Written) else (result, counts)
+
+    def _filling(self, file: CloudFile, values: Points, counts: Counter[str]) -> Iterator[np.ndarray]:
         """A batch's values are in place before it is handed on, so records are never kept."""
-        size = batch_size(run)
-        batches = (
-            Batch(number, k * size, file.to_ticks, records, file.point_format, file.channel_code)
-            for k, records in enumerate(file.batches(size, parallel=run.workers > 1))
-        )
-        for batch, intensity, more in run.map(partial(_adjusted, correction), batches):
-            own = slice(batch.start, batch.start + len(intensity))
-            values["intensity"][own] = intensity
+        for number, records in enumerate(file.batches(self.size, parallel=self.parallel)):
+            own = slice(number * self.size, number * self.size + len(records))
+            batch = Batch(0, own.start, file.to_ticks, records, file.point_format, file.channel_code)
+            values["intensity"][own], more = self.correction.adjusted(batch)
             if RAW_INTENSITY in values:
-                values[RAW_INTENSITY][own] = attributes(batch.records, file.point_format, [RECORDED])[RECORDED]
+                values[RAW_INTENSITY][own] = attributes(records, file.point_format, [RECORDED])[RECORDED]
             counts.update(more)
-            advance(len(intensity))
-            yield batch.records
-
-    results = []
-    with run.messages.progress("Points", sum(file.count for file in survey.files)) as advance:
-        for number, file in enumerate(survey.files):
-            names = ["intensity", *{RAW_INTENSITY} - set(file.point_format.dimension_names)]
-            values = {name: np.empty(file.count, np.uint16) for name in names}
-            results.append(finish(file, filling(number, file, values), values))
-    return results, counts
-
-
-def _adjusted(correction: Adjustment, batch: Batch) -> tuple[Batch, np.ndarray, Counts]:
-    return batch, *correction.adjusted(batch)
+            yield records

@@ -14,6 +14,7 @@ import numpy as np
 
 from landecho.engine.run import Run
 from landecho.engine.scratch_raster import ScratchRaster
+from landecho.engine.windows import sweep_windows
 from landecho.errors import LandechoError, counted, listing
 from landecho.features.option_numbers import number_within, numbers_in
 from landecho.features.raster_sample import sample_raster
@@ -135,19 +136,16 @@ def segment_stack(stack: Stack, settings: Segmentation, run: Run) -> Segments:
     )
     numbers: dict[Window, range] = {}
     count, graphs = 0, []
-    with run.messages.progress("Segments", len(windows)) as advance:
-        for turn in ((0, 0), (0, 1), (1, 0), (1, 1)):
-            chosen, earlier = [each for each in windows if (each.top // side % 2, each.left // side % 2) == turn], count
-            for window, claim in zip(
-                chosen, run.map(partial(_claim, stack, settings, drafts, earlier), chosen), strict=True
-            ):
-                shift = count - earlier
-                drafts.put(window, np.where(claim.drafts > 0, claim.drafts + shift, 0), claim.area)
-                claim.borders[:, :2] += shift * (claim.borders[:, :2] > earlier)
-                graphs.append((claim.unsettled + shift, claim.regions, claim.borders))
-                numbers[window] = range(count + 1, count + claim.segments + 1)
-                count += claim.segments
-                advance(1)
+    for number, turn in enumerate(((0, 0), (0, 1), (1, 0), (1, 1)), 1):
+        chosen, earlier = [each for each in windows if (each.top // side % 2, each.left // side % 2) == turn], count
+        task = partial(_claim, stack, settings, drafts, earlier)
+        for window, claim in sweep_windows(run, task, chosen, f"Segments, turn {number} of 4"):
+            shift = count - earlier
+            drafts.put(window, np.where(claim.drafts > 0, claim.drafts + shift, 0), claim.area)
+            claim.borders[:, :2] += shift * (claim.borders[:, :2] > earlier)
+            graphs.append((claim.unsettled + shift, claim.regions, claim.borders))
+            numbers[window] = range(count + 1, count + claim.segments + 1)
+            count += claim.segments
     unsettled, regions, borders = map(np.concatenate, zip(*graphs, strict=True))
     graphs.clear()
     borders[:, :2] = np.searchsorted(unsettled, borders[:, :2])

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,7 +14,8 @@ from landecho.engine.deal import Adjustment, channel_count
 from landecho.engine.run import Run
 from landecho.engine.sweep import Swept, sweep
 from landecho.engine.tasks import BlockTask, Stage
-from landecho.errors import LandechoError, counted, listing
+from landecho.engine.windows import sweep_files
+from landecho.errors import DamagedError, LandechoError, counted, listing
 from landecho.features.heights import Heights
 from landecho.features.measure import COVERED, Measure
 from landecho.features.recipe import Recipe
@@ -160,7 +162,9 @@ def with_channels(survey: Survey, recipe: Recipe, run: Run) -> tuple[Survey, Rec
     """A survey whose points know their channels, and the recipe with every channel named."""
     if recipe.channel_mapping is None:
         return survey, recipe
-    mapping = ChannelMapping.parse(recipe.channel_mapping).settled(survey, parallel=run.workers > 1)
+    mapping = ChannelMapping.parse(recipe.channel_mapping).settled(
+        survey, lambda task: sweep_files(run, task, survey, "Channels")
+    )
     if not recipe.channels:
         recipe = recipe.with_channels(str(mapping))
         if len(recipe.channels) == 1:
@@ -183,7 +187,8 @@ def require_channels(survey: Survey, recipe: Recipe, counts: Counter[str]) -> No
 
 def _shows_ground(survey: Survey) -> bool:
     for file in survey.files[:: len(survey.files) // 20 + 1]:
-        records = next(file.batches(5000, parallel=False, fields=()))
-        if GROUND in attributes(records, file.point_format, ["classification"])["classification"]:
-            return True
+        with suppress(DamagedError):  # the sweep names it, or skips it
+            records = next(file.batches(5000, parallel=False, fields=()))
+            if GROUND in attributes(records, file.point_format, ["classification"])["classification"]:
+                return True
     return False

@@ -2,10 +2,12 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -50,15 +52,13 @@ class ChannelMapping:
     def by_value(self, values: Sequence[int]) -> "ChannelMapping":
         return replace(self, pairs=tuple((f"c{value}", str(value)) for value in values))
 
-    def settled(self, survey: Survey, *, parallel: bool) -> "ChannelMapping":
+    def settled(self, survey: Survey, for_each_file: Callable[[Any], Iterable[np.ndarray]]) -> "ChannelMapping":
         """With a channel for each value that the field has in the survey, unless the values are named."""
         if self.field is None or self.pairs:
             return self
-        seen = np.zeros(256, bool)
         for file in survey.files:
             self._require_field(file)
-            for records in file.batches(10 * LAZ_CHUNK, parallel=parallel, fields=[self.field]):
-                seen[channel_values(records, file.point_format, self.field)] = True
+        seen = np.logical_or.reduce([np.zeros(256, bool), *for_each_file(partial(_values_seen, self.field))])
         if seen.sum() > _MOST_CHANNELS:
             raise LandechoError(
                 f"{self.field} has {seen.sum()} values in {survey.name}, so it does not hold the channel. "
@@ -132,6 +132,13 @@ class ChannelMapping:
             raise LandechoError(f"--channels cannot tell {listing(self.names)} apart. Give each its own name and mark.")
         if len(self.names) > _MOST_CHANNELS:
             raise LandechoError(f"--channels names {len(self.names)} channels. The most is {_MOST_CHANNELS}.")
+
+
+def _values_seen(field: str, file: CloudFile) -> np.ndarray:
+    seen = np.zeros(256, bool)
+    for records in file.batches(10 * LAZ_CHUNK, parallel=True, fields=[field]):
+        seen[channel_values(records, file.point_format, field)] = True
+    return seen
 
 
 def path_spellings(files: Sequence[CloudFile]) -> list[tuple[str, ...]]:

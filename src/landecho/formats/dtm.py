@@ -1,7 +1,6 @@
 """Ground elevations from a raster."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import rasterio
@@ -10,7 +9,7 @@ from rasterio.windows import Window
 
 from landecho.cloud.terrain import bilinear
 from landecho.errors import LandechoError
-from landecho.formats.paths import PathLike
+from landecho.formats.paths import Location, PathLike, located
 from landecho.formats.raster_files import gdal_settings, grid_of, open_raster
 from landecho.formats.survey import Survey
 from landecho.geo.boxes import BoxIndex
@@ -23,7 +22,7 @@ _EARTHLY = 9000  # metres; beyond this, a value is a nodata mark that the file d
 
 @dataclass(frozen=True)
 class Dtm:
-    path: Path
+    path: Location
     unit: float  # of the survey's map
     z_unit: float
     to_raster: Transformer | None
@@ -46,14 +45,14 @@ class Dtm:
                 f"The DTM {path} ({box.describe(survey.unit)}) misses the clouds ({survey.box.describe(survey.unit)}). "
                 "Check that it is the right file, and the CRS of both."
             )
-        return cls(Path(path), survey.unit, band_unit or vertical_unit(crs) or z_unit, to_raster)
+        return cls(located(path), survey.unit, band_unit or vertical_unit(crs) or z_unit, to_raster)
 
     def elevation(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Bilinear elevations at positions on the survey's map, all in ticks. NaN where the raster has none."""
         x, y = x / (TICKS * self.unit), y / (TICKS * self.unit)
         if self.to_raster:
             x, y = self.to_raster.transform(x, y)
-        with gdal_settings(), rasterio.open(self.path) as raster:
+        with gdal_settings(), open_raster(self.path, "Export or download it again.") as raster:
             a, b, c, d, e, f = tuple(~raster.transform)[:6]
             columns, rows = a * x + b * y + c, d * x + e * y + f
             left, right = np.clip([columns.min() - 1, columns.max() + 2], 0, raster.width).astype(int)

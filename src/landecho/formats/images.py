@@ -81,7 +81,9 @@ class Image:
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write a tiled, compressed GeoTIFF."""
         with (
-            Output.file(path, RASTER_SUFFIXES, overwrite=overwrite, inputs=()).staged() as (draft, _),
+            Output.file(path, RASTER_SUFFIXES, overwrite=overwrite, inputs=()).staged(
+                lambda: self.summary.get("provenance")
+            ) as (draft, _),
             geotiff(draft, self.grid, self.layout) as write,
         ):
             write(Window.whole(self.shape), self.values)

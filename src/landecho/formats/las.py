@@ -1,11 +1,14 @@
 """Reading one LAS, LAZ or COPC file."""
 
+import errno
 import io
+import struct
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import laspy
 import lazrs
@@ -13,9 +16,11 @@ import numpy as np
 from laspy import DecompressionSelection as Layers
 from laspy import LazBackend
 
-from landecho.errors import LandechoError
+from landecho.errors import DamagedError, LandechoError
+from landecho.formats.holes import Bounds
 from landecho.formats.las_attributes import RECORDED, ChannelCode
 from landecho.formats.las_crs import StatedCrs, stated_crs
+from landecho.formats.paths import Location
 from landecho.geo.lattice import TICKS, Box
 
 LAZ_CHUNK = 50_000  # points that one thread decodes at a time
@@ -34,11 +39,19 @@ _EXTRA_BYTES = b"LASF_Spec".ljust(16, b"\0") + b"\x04\0"
 _POINTWISE = b"\x01"  # the oldest LAZ, which only laszip reads
 
 
+class Node(NamedTuple):
+    """A chunk of a COPC file."""
+
+    start: int
+    length: int
+    points: int
+
+
 @dataclass(frozen=True, eq=False)
 class CloudFile:
     """A file as its header describes it, or points in memory that stand in for one."""
 
-    path: Path
+    path: Location
     relative: Path
     count: int
     low: np.ndarray  # the corners, in the file's units
@@ -57,6 +70,8 @@ class CloudFile:
     header: laspy.LasHeader | None = None  # for points that are not in a LAS file
     z_steps: int = 1  # stored units in the true resolution of Z
     channel_code: ChannelCode | None = None
+    octree: Any = None  # the COPC record, if any
+    nodes: tuple[Node, ...] = ()  # where this is only a piece of a COPC file
 
     @property
     def to_ticks(self) -> np.ndarray:
@@ -82,8 +97,11 @@ class CloudFile:
             fields = {*fields, *filter(None, [self.channel_code.field])}
         if self.data is not None:
             yield from (self.data.points.array[start : start + size] for start in range(0, self.count, size))
+        elif self.nodes:
+            yield self._decoded_nodes(fields)
         elif self.compression[:1] == _POINTWISE:
-            with _reading(self.path), laspy.open(self.path, laz_backend=LazBackend.Laszip) as reader:
+            with _reading(self.path), self.path.open("rb") as stream:
+                reader = laspy.open(stream, laz_backend=LazBackend.Laszip, closefd=False)
                 yield from (records.array for records in reader.chunk_iterator(size))
         else:
             with _reading(self.path), (self.records_path or self.path).open("rb") as stream:
@@ -99,6 +117,18 @@ class CloudFile:
                     if fill(records.view(np.uint8)) not in (None, records.nbytes):
                         raise EOFError("it ends early")
                     yield records
+
+    def _decoded_nodes(self, fields: Collection[str] | None) -> np.ndarray:
+        records, chunks = np.empty(self.count, self.point_format.dtype()), []
+        with _reading(self.path), self.path.open("rb") as stream:
+            for node in self.nodes:
+                stream.seek(node.start)
+                chunks.append(stream.read(node.length))
+            table, layers = [(node.points, node.length) for node in self.nodes], _layers(fields).to_lazrs()
+            lazrs.decompress_points_with_chunk_table(
+                b"".join(chunks), self.compression, records.view(np.uint8), table, layers
+            )
+        return records
 
     def read_header(self) -> laspy.LasHeader:
         """A copy that is free to change."""
@@ -116,7 +146,7 @@ def _layers(fields: Collection[str] | None) -> Layers:
     return layers
 
 
-def describe(path: Path, relative: Path, header: laspy.LasHeader) -> CloudFile:
+def describe(path: Location, relative: Path, header: laspy.LasHeader) -> CloudFile:
     laszip = header.vlrs.get("LasZipVlr") if header.are_points_compressed else []
     # laspy reads the extra bytes' marks for missing values, but does not pass them on.
     marks = {
@@ -140,10 +170,11 @@ def describe(path: Path, relative: Path, header: laspy.LasHeader) -> CloudFile:
         point_format=point_format,
         start=header.offset_to_point_data,
         compression=bytes(laszip[0].record_data) if laszip else b"",
+        octree=next(iter(header.vlrs.get("CopcInfoVlr")), None) if laszip else None,
     )
 
 
-def _read_header(path: Path) -> laspy.LasHeader:
+def _read_header(path: Location) -> laspy.LasHeader:
     with _reading(path), path.open("rb") as stream:
         try:
             return laspy.LasHeader.read_from(stream, read_evlrs=True)
@@ -157,16 +188,15 @@ def _read_header(path: Path) -> laspy.LasHeader:
             return header
 
 
-def open_las(path: Path, relative: Path) -> CloudFile:
+def open_las(path: Location, relative: Path) -> CloudFile:
     """Read the header and check it against the file's length and first point, so that faults show before long work."""
     header = _read_header(path)
     file = describe(path, relative, header)
-    if not file.compression:
-        _check_length(path, header)
+    (_check_end if file.compression else _check_length)(file, header)
     if file.count == 0:
         return file
     if not (np.isfinite([file.scales, file.offsets]).all() and (file.scales > 0).all()):
-        raise LandechoError(f"{path} has impossible scales or offsets in its header. Export or download it again.")
+        raise DamagedError(f"{path} has impossible scales or offsets in its header. Export or download it again.")
     first = next(file.batches(1, parallel=False))
     position, slack = np.array([first[axis][0] for axis in "XYZ"]) * file.scales + file.offsets, 2 * file.scales
     plausible = (np.abs([file.low, file.high]) < 1e9).all()
@@ -185,25 +215,50 @@ def measured(file: CloudFile) -> CloudFile:
     return replace(file, low=corners.min(axis=0), high=corners.max(axis=0))
 
 
-def _check_length(path: Path, header: laspy.LasHeader) -> None:
-    ends = (path.stat().st_size, header.start_of_first_evlr, header.start_of_waveform_data_packet_record)
+def stated_bounds(path: Location) -> Bounds | None:
+    """What the header of a damaged file still tells of its place."""
+    with suppress(struct.error), path.open("rb") as stream:
+        signature, east, west, north, south = struct.unpack("<4s175x4d", stream.read(211))
+        if signature == b"LASF" and -1e9 < west < east < 1e9 and -1e9 < south < north < 1e9:
+            return west, south, east, north
+    return None
+
+
+def _size(path: Location) -> int:
+    return path.stat().st_size if isinstance(path, Path) else path.size
+
+
+def _check_end(file: CloudFile, header: laspy.LasHeader) -> None:
+    """A LAZ file says at its start where its table of chunks lies, which is after the points."""
+    if file.count and file.compression[:1] != _POINTWISE:
+        with _reading(file.path), file.path.open("rb") as stream:
+            stream.seek(file.start)
+            if struct.unpack("<q", stream.read(8))[0] + 8 > _size(file.path):
+                raise EOFError("it was not written or copied to the end")
+
+
+def _check_length(file: CloudFile, header: laspy.LasHeader) -> None:
+    path = file.path
+    ends = (_size(path), header.start_of_first_evlr, header.start_of_waveform_data_packet_record)
     end = min((end for end in ends if end >= header.offset_to_point_data), default=header.offset_to_point_data)
     present, spare = divmod(end - header.offset_to_point_data, header.point_format.size)
     # Padding after the points is rarely a whole number of them.
     if present < header.point_count or (present > header.point_count and not (spare and header.point_count)):
-        raise LandechoError(
+        raise DamagedError(
             f"{path} holds {present:,} points, but its header says {header.point_count:,}. "
             "It was not written or copied to the end: export or download it again."
         )
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def _reading(path: Location) -> Iterator[None]:
     try:
         yield
-    except (KeyboardInterrupt, SystemExit, GeneratorExit, PermissionError):
+    except (KeyboardInterrupt, SystemExit, GeneratorExit, LandechoError):
         raise
     except BaseException as error:  # a panic in the decoder is no Exception
-        raise LandechoError(
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise  # a fault of the disk, which must not be skipped as one of the file
+        raise DamagedError(
             f"{path} is damaged, or is not a LAS or LAZ file ({error}). Export or download it again, or move it away."
         ) from error

@@ -8,21 +8,31 @@ import numpy as np
 from laspy import LazBackend
 from pyproj import CRS
 
+from landecho.formats.provenance import Record
+from landecho.formats.stamps import CLOUD_RECORD, cloud_stamp
+
 
 def write_cloud(
-    path: Path, header: laspy.LasHeader, batches: Iterable[np.ndarray], *, crs: CRS | None, parallel: bool
+    path: Path,
+    header: laspy.LasHeader,
+    batches: Iterable[np.ndarray],
+    *,
+    crs: CRS | None,
+    parallel: bool,
+    record: Record | None = None,
 ) -> None:
     """Write raw records under a source's header, with `crs` in place of its own where one is given."""
     for records in (header.vlrs, header.evlrs or []):
         # A COPC index describes where the points were in the source.
-        records[:] = [record for record in records if record.user_id != "copc"]
+        records[:] = [each for each in records if each.user_id not in ("copc", CLOUD_RECORD[0])]
         if crs is not None:
-            records[:] = [record for record in records if record.user_id != "LASF_Projection"]
+            records[:] = [each for each in records if each.user_id != "LASF_Projection"]
     if crs is not None:
         _state_crs(header, crs)
     if header.version.minor == 0:
         header.version = laspy.header.Version(1, 1)  # the same layout; laspy does not write 1.0
-    path.parent.mkdir(parents=True, exist_ok=True)
+    if record:
+        header.vlrs.append(laspy.VLR(*CLOUD_RECORD, "provenance", cloud_stamp(record)))
     backend = LazBackend.LazrsParallel if parallel else LazBackend.Lazrs
     if header.point_format.has_waveform_packet:
         backend = LazBackend.Laszip

@@ -1,16 +1,20 @@
 """Outputs that appear whole or not at all, and never in place of an input."""
 
-import shutil
-import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+import json
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from landecho.errors import LandechoError, listing
-from landecho.formats.paths import PathLike
+from landecho.formats.paths import UNFINISHED, Location, PathLike
+from landecho.formats.provenance import Record
+from landecho.formats.remote import is_url
+from landecho.formats.stamps import SIDECAR, stamp
+from landecho.formats.work_folder import WorkFolder
+from landecho.version import __version__
 
-_MARK = "landecho-work-folder"
+HOLES, _DRAFT = "landecho-holes.json", "draft"
 
 
 @dataclass(frozen=True)
@@ -21,8 +25,8 @@ class Output:
     members: tuple[Path, ...] | None  # for a folder, all that a job of this kind may put in it
 
     @classmethod
-    def file(cls, path: PathLike, suffixes: Iterable[str], *, overwrite: bool, inputs: Iterable[Path]) -> "Output":
-        path, suffixes = Path(path).expanduser(), tuple(suffixes)
+    def file(cls, path: PathLike, suffixes: Iterable[str], *, overwrite: bool, inputs: Iterable[Location]) -> "Output":
+        path, suffixes = _local(path), tuple(suffixes)
         if path.is_dir():
             raise LandechoError(f"{path} is a folder. Give -o the name of a {suffixes[0]} file.")
         if path.suffix.lower() not in suffixes:
@@ -34,62 +38,80 @@ class Output:
 
     @classmethod
     def folder(
-        cls, path: PathLike, members: Iterable[PathLike], *, overwrite: bool, inputs: Iterable[Path]
+        cls, path: PathLike, members: Iterable[PathLike], *, overwrite: bool, inputs: Iterable[Location]
     ) -> "Output":
-        path, names = Path(path).expanduser(), tuple(map(Path, members))
+        path, names = _local(path), tuple(map(Path, members))
         if path.is_file():
             raise LandechoError(f"{path} is a file. Give -o the name of a folder.")
         _spare_inputs([path / name for name in names], inputs)
-        if path.exists() and any(path.iterdir()) and not overwrite:
+        if path.exists() and any(path.iterdir()) and not (overwrite or (path / UNFINISHED).exists()):
             raise LandechoError(f"{path} is not empty. Choose another folder, or add --overwrite.")
         return cls(path, names)
 
     @contextmanager
-    def staged(self) -> Iterator[tuple[Path, Path]]:
-        """Yield the path to write to and a folder for work files. The output is published only on success."""
+    def staged(
+        self, record: Callable[[], Record | None] = dict, worth_resuming: Callable[[BaseException], bool] = bool
+    ) -> Iterator[tuple[Path, WorkFolder]]:
+        """Yield the path to write to and the work folder. On success the output gets its `record` and is published."""
         target = self.path.resolve()
-        partial = target.with_name(f"{target.name}.partial")
-        if partial.exists():
-            if not (partial / _MARK).exists():
-                raise LandechoError(f"{partial} is in the way, and Landecho did not make it. Move it or change -o.")
-            shutil.rmtree(partial)
-        partial.mkdir(parents=True)
-        # A later run to the same output takes the folder over, and this one must then leave it alone.
-        (mark := partial / _MARK).write_text(token := uuid.uuid4().hex)
-        draft = partial / token / target.name
+        work = WorkFolder(target)
+        draft = work.own / _DRAFT / target.name
         try:
             (draft.parent if self.members is None else draft).mkdir(parents=True)
-            yield draft, draft.parent
-            if not draft.exists() or mark.read_text() != token:
+            yield draft, work
+            if not draft.exists() or not work.is_ours:
                 raise LandechoError(f"Another run has started writing {self.path}. Give each run its own output.")
+            self._stamp(draft, {"landecho": __version__} | (record() or {}))
             self._publish(draft, target)
-        finally:
-            with suppress(OSError):
-                shutil.rmtree(partial if mark.read_text() == token else draft.parent)
+        except BaseException as error:
+            work.close(keep_done=worth_resuming(error))
+            raise
+        work.close(keep_done=False)
+
+    def _stamp(self, draft: Path, record: Record) -> None:
+        if self.members is None:
+            if not stamp(draft, record):
+                draft.with_name(draft.name + SIDECAR).write_text(json.dumps(record, indent=2) + "\n")
+            return
+        for file in draft.iterdir():
+            stamp(file, record)
+        if record.get("holes"):
+            (draft / HOLES).write_text(json.dumps(record["holes"], indent=2) + "\n")
 
     def _publish(self, draft: Path, target: Path) -> None:
         if self.members is None or not target.exists():
             _replace(draft, target)
             return
-        # The folder may hold the user's own files too. They stay, and what an earlier run wrote does not.
-        for name in self.members:
+        # The folder may hold the user's own files too, so ours go one by one. Old and new never stand side by side,
+        # the report leaves first and comes last, and a file says so until all are there.
+        names = sorted([*self.members, Path(HOLES)], key=lambda name: name.name in ("report.html", "summary.json"))
+        (target / UNFINISHED).write_text("Landecho was stopped while it filled this folder. Run the command again.\n")
+        for name in reversed(names):
+            (target / name).unlink(missing_ok=True)
+        for name in names:
             _replace(draft / name, target / name)
+        (target / UNFINISHED).unlink()
 
 
 def _replace(draft: Path, target: Path) -> None:
-    # GDAL would trust the statistics and overviews of the file that was here before.
-    for sidecar in (".aux.xml", ".ovr"):
-        target.with_name(target.name + sidecar).unlink(missing_ok=True)
-    if (legend := draft.with_name(f"{draft.name}.aux.xml")).exists():
-        legend.replace(target.with_name(legend.name))
+    # What stands beside the earlier file would be trusted for the new one: statistics, overviews, provenance.
+    beside = [(Path(f"{draft}{ending}"), Path(f"{target}{ending}")) for ending in (".aux.xml", ".ovr", SIDECAR)]
+    if not draft.exists() or any(path.exists() for pair in beside for path in pair):
+        target.unlink(missing_ok=True)
+    for new, old in beside:
+        new.replace(old) if new.exists() else old.unlink(missing_ok=True)
     if draft.exists():
         target.parent.mkdir(parents=True, exist_ok=True)
         draft.replace(target)
-    else:
-        target.unlink(missing_ok=True)
 
 
-def _spare_inputs(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
+def _local(path: PathLike) -> Path:
+    if is_url(path) or str(path).startswith(("s3:/", "http:/", "https:/")):
+        raise LandechoError(f"Outputs go to a disk, and {path} is an address. Give -o a path, and upload the result.")
+    return Path(path).expanduser()
+
+
+def _spare_inputs(targets: Iterable[Path], inputs: Iterable[Location]) -> None:
     sources = {path.resolve() for path in inputs}
     for target in targets:
         if target.resolve() in sources:

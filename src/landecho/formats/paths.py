@@ -2,48 +2,69 @@
 
 import glob
 import os
-from collections.abc import Iterable, Iterator
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
 
 from landecho.errors import LandechoError
+from landecho.formats.remote import MissingError, Remote, is_url
 
 PathLike = str | os.PathLike[str]
+Location = Path | Remote
+UNFINISHED = "UNFINISHED-LANDECHO-OUTPUT.txt"
 SCAN_SUFFIXES = (".e57", ".pts", ".ptx", ".xyz")
 CLOUD_SUFFIXES = (".las", ".laz", *SCAN_SUFFIXES)
 # What is taken for a raster in a folder or a pattern. A file that is named may be of any kind that GDAL reads.
 IMAGE_SUFFIXES = (".tif", ".tiff", ".jp2", ".img", ".vrt", ".png", ".jpg", ".jpeg", ".bsq", ".bil", ".bip")
 
 
+def located(source: PathLike | Remote) -> Location:
+    return source if isinstance(source, Remote) else Remote(str(source)) if is_url(source) else Path(source)
+
+
 def find_files(
     inputs: Iterable[PathLike], suffixes: tuple[str, ...], if_named: tuple[str, ...] = ()
-) -> dict[Path, Path]:
+) -> dict[Location, Path]:
     """Each file once, however often it is reached, with its path below the input that led to it.
 
     Files that end in `if_named` are taken only from a pattern with that ending.
     """
-    found: dict[object, tuple[Path, Path]] = {}
-    for given in inputs:
-        matches = list(
-            _expand(
-                Path(given).expanduser(),
-                (Path(given).suffix.lower(),) if Path(given).suffix.lower() in if_named else suffixes,
-            )
+    found: dict[object, tuple[Location, Path]] = {}
+    for given in map(located, inputs):
+        endings = (given.suffix.lower(),) if given.suffix.lower() in if_named else suffixes
+        matches: Sequence[tuple[Location, Path]] = (
+            given.matches(endings)
+            if isinstance(given, Remote)
+            else [(path, path.relative_to(root)) for path, root in _expand(given.expanduser(), endings)]
         )
         if not matches:
-            problem = f"holds no {', '.join(suffixes)} files" if Path(given).is_dir() else "matches no file"
+            is_folder = isinstance(given, Remote) or given.is_dir()
+            problem = f"holds no {', '.join(suffixes)} files" if is_folder else "matches no file"
             raise LandechoError(f"{given} {problem}. Check the path.")
-        for path, root in matches:
-            if not path.exists():
-                raise LandechoError(f"{path} is a link to a file that is missing. Restore the file or remove the link.")
-            status = path.stat()
-            identity = (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
-            found.setdefault(identity, (path, path.relative_to(root)))
-    files = dict(sorted(found.values()))
+        for path, relative in matches:
+            found.setdefault(_identity(path), (path, relative))
+    files = dict(sorted(found.values(), key=lambda pair: pair[0] if isinstance(pair[0], Path) else pair[0].absolute()))
     if len(set(files.values())) < len(files):
         whole = {path: Path(os.path.normpath(path.absolute())) for path in files}
-        files = {path: whole[path].relative_to(os.path.commonpath(list(whole.values()))) for path in files}
+        root = os.path.commonpath(list(whole.values()))
+        files = {path: whole[path].relative_to(root) for path in files}
+        if len(set(files.values())) < len(files):
+            raise LandechoError(
+                "Some addresses differ only in their port or query. Download those under their own names."
+            )
     return files
+
+
+def _identity(path: Location) -> object:
+    if isinstance(path, Remote):
+        return path
+    if not path.exists():
+        raise LandechoError(f"{path} is a link to a file that is missing. Restore the file or remove the link.")
+    status = path.stat()
+    return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
 
 
 def _expand(path: Path, suffixes: tuple[str, ...]) -> Iterator[tuple[Path, Path]]:
@@ -64,6 +85,8 @@ def _below(folder: Path, suffixes: tuple[str, ...]) -> Iterator[Path]:
     seen = set()
     for parent, folders, names in os.walk(folder, followlinks=True, onerror=_raise):
         seen.add(Path(parent).resolve())
+        if UNFINISHED in names:
+            raise LandechoError(f"{parent} is an output that was never finished. Run the command that made it again.")
         # Hidden files are other programs' bookkeeping, and a .partial folder is an unfinished output.
         folders[:] = sorted(
             name
@@ -86,3 +109,25 @@ def split_layer(source: PathLike) -> tuple[Path, str | None]:
     if name and path.with_name(name).exists():
         return path.with_name(name), layer
     raise LandechoError(f"{source} does not exist. Check the path.")
+
+
+def split_remote_layer(url: str) -> tuple[Remote, str | None]:
+    named = re.fullmatch(r"(.*\.(?:gpkg|xlsx|xls|ods)(?:\?.*)?):([^:/&=]+)", url, re.IGNORECASE)
+    return (Remote(named[1]), named[2]) if named else (Remote(url), None)
+
+
+@contextmanager
+def on_disk(file: Location) -> Iterator[Path]:
+    """For formats that are read whole. Messages name the file itself, and not its copy."""
+    if isinstance(file, Path):
+        yield file
+        return
+    with tempfile.TemporaryDirectory(prefix="landecho-") as folder:
+        copy = file.copy_into(Path(folder))
+        for ending in (".shx", ".dbf", ".prj", ".cpg") if file.suffix.lower() == ".shp" else ():
+            with suppress(MissingError):
+                (part := file.beside(file.stem + ending)).size and part.copy_into(Path(folder))
+        try:
+            yield copy
+        except LandechoError as error:
+            raise type(error)(str(error).replace(str(copy), str(file))) from None

@@ -5,14 +5,17 @@ import os
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import rasterio
 from pyproj import CRS
 
-from landecho.errors import LandechoError
-from landecho.formats.paths import PathLike
+from landecho.errors import DamagedError, LandechoError
+from landecho.formats.holes import Bounds
+from landecho.formats.paths import PathLike, located
+from landecho.formats.remote import Remote
 from landecho.geo.crs import crs_name
 from landecho.geo.planes import Plane
 
@@ -46,15 +49,29 @@ def opened(path: PathLike, mode: str = "r", **profile: Any) -> Any:
 
 
 @contextmanager
-def open_raster(path: PathLike, remedy: str) -> Iterator[rasterio.DatasetReader]:
-    if not isinstance(path, str | os.PathLike):
+def open_raster(path: PathLike | Remote, remedy: str) -> Iterator[rasterio.DatasetReader]:
+    if not isinstance(path, str | os.PathLike | Remote):
         raise LandechoError(f"Expected the path of one raster, not a {type(path).__name__}. {remedy}")
+    file = located(path)
     try:
-        with opened(path) as raster:
-            yield raster
+        with ExitStack() as files:
+            if isinstance(file, Remote) and file.status:
+                from landecho.formats.remote_rasters import served
+
+                container = files.enter_context(served(file))
+                yield files.enter_context(opened(container.path, opener=container))
+            else:
+                yield files.enter_context(opened(path))  # type: ignore[arg-type]
     except rasterio.RasterioIOError:
-        problem = "cannot be read as a raster" if os.path.lexists(path) else "does not exist"
-        raise LandechoError(f"{path} {problem}. {remedy}") from None
+        if isinstance(file, Path) and not os.path.lexists(file):
+            raise LandechoError(f"{file} does not exist. {remedy}") from None
+        raise DamagedError(f"{file} cannot be read as a raster. {remedy}") from None
+
+
+def raster_bounds(path: PathLike | Remote) -> Bounds | None:
+    with suppress(DamagedError), open_raster(path, "") as raster:
+        return tuple(raster.bounds)
+    return None
 
 
 def grid_of(raster: rasterio.DatasetReader) -> RasterGrid:
@@ -72,7 +89,7 @@ def read_grid(like: Any) -> RasterGrid:
         return grid_of(raster)
 
 
-def describe_raster(path: PathLike, remedy: str) -> dict[str, Any]:
+def describe_raster(path: PathLike | Remote, remedy: str) -> dict[str, Any]:
     with open_raster(path, remedy) as raster:
         grid = grid_of(raster)
         return {

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from rasterio.enums import ColorInterp, MaskFlags
 from landecho.errors import LandechoError
 from landecho.formats.colours import Colour
 from landecho.formats.images import Image
+from landecho.formats.paths import Location
 from landecho.formats.raster_files import CLASS_TAG, RasterGrid, gdal_settings, grid_of, open_raster
 from landecho.formats.rasters import Raster
 from landecho.geo.windows import Window
@@ -26,7 +26,7 @@ class Pixels(NamedTuple):
 
 @dataclass(frozen=True)
 class Part:
-    path: Path | None
+    path: Location | None
     grid: RasterGrid
     descriptions: tuple[str | None, ...]
     dtype: np.dtype
@@ -44,8 +44,13 @@ class Part:
         return str(self.label or self.path or "the given array")
 
     @classmethod
-    def of_file(cls, path: Path) -> "Part":
-        with open_raster(path, "Give a GeoTIFF, or another raster that GDAL reads.") as raster:
+    def of_file(cls, path: Location, *, thorough: bool = False) -> "Part":
+        """Reading the last pixel shows a file that is cut short. With `thorough`, all are read."""
+        with gdal_settings(), open_raster(path, "Copy it again, or give a raster that GDAL reads.") as raster:
+            last = ((raster.height - 1, raster.height), (raster.width - 1, raster.width))
+            if raster.count and (thorough or raster.driver == "GTiff"):
+                for window in (window for _, window in raster.block_windows(1)) if thorough else [last]:
+                    raster.read(raster.indexes if len(set(raster.dtypes)) == 1 else 1, window=window)
             # Four bands of bytes are often saved as RGBA by default, though the fourth is near infrared.
             alpha = [
                 k for k in raster.indexes if raster.colorinterp[k - 1] == ColorInterp.alpha and _is_mask(raster, k)

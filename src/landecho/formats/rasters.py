@@ -6,11 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import rasterio
+from pyproj import Transformer
 
 from landecho.errors import LandechoError, choices, listing
+from landecho.formats.holes import Hole
 from landecho.formats.images import Layout, geotiff
 from landecho.formats.outputs import Output
 from landecho.formats.paths import PathLike
+from landecho.formats.provenance import Record
 from landecho.formats.raster_files import RASTER_SUFFIXES, RasterGrid
 from landecho.geo.crs import crs_name
 from landecho.geo.frames import Frame
@@ -43,6 +46,8 @@ class Raster:
     ) -> None:
         """`patches` can be read many times and hold at least one cell. `fill` is a band's value in the cells around."""
         self._patches, self._frame, self._fill, self._in_metres = patches, frame, fill or {}, in_metres
+        self._holes: list[Window] = []
+        self.provenance: Record = {}
         self.crs, self.cell, self.plane = frame.crs, frame.cell, frame.plane
         names: dict[str, None] = {}
         extents = []
@@ -73,6 +78,16 @@ class Raster:
         top, left = self._north, self._west
         return tuple(Window(top - n, w - left, top - s + 1, e - left + 1) for w, s, e, n in self._extents.tolist())
 
+    def mark(self, holes: Iterable[Hole]) -> None:
+        """Cells that touch a hole are nodata in every band, also in those that count 0 where there are no points."""
+        for hole in holes if self.plane is None else ():
+            if (bounds := hole.bounds) and hole.crs and self.crs and hole.crs != self.crs:
+                bounds = Transformer.from_crs(hole.crs, self.crs, always_xy=True).transform_bounds(*bounds)
+            if bounds:
+                columns, rows = np.round(~self.transform @ np.reshape(bounds, (2, 2)).T, 6)
+                first, last = np.floor([rows.min(), columns.min()]), np.ceil([rows.max(), columns.max()])
+                self._holes.append(Window(*map(int, [*first, *last])))
+
     def __repr__(self) -> str:
         rows, columns = self.shape
         return f"Raster({rows} x {columns} cells of {self.cell:g} m, {crs_name(self.crs)}, {listing(self.names, 8)})"
@@ -97,11 +112,18 @@ class Raster:
         return pd.DataFrame({"x": x, "y": y} | cells.columns)
 
     def cells(self) -> Rows:
-        return Rows.join(list(self._patches))
+        cells = Rows.join(list(self._patches))
+        for top, left, bottom, right in self._holes:
+            rows, columns = self._positions(cells.ids)
+            cells = cells.where((rows < top) | (rows >= bottom) | (columns < left) | (columns >= right))
+        return cells
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write a tiled, compressed GeoTIFF."""
-        with Output.file(path, RASTER_SUFFIXES, overwrite=overwrite, inputs=()).staged() as (draft, _):
+        with Output.file(path, RASTER_SUFFIXES, overwrite=overwrite, inputs=()).staged(lambda: self.provenance) as (
+            draft,
+            _,
+        ):
             self.write(draft)
 
     def write(self, path: Path, workers: int = 1, *, packed: bool = True) -> None:
@@ -142,4 +164,10 @@ class Raster:
                 places = rows[cells] % _TILE * _TILE + columns[cells] % _TILE
                 for band, name in zip(tiles[key].reshape(len(blank), -1), names, strict=True):
                     band[places] = patch.column(name)[cells]
-            yield from ((key, tiles.pop(key)) for key in sorted(tiles) if key[0] < highest)
+            yield from ((key, self._with_holes(key, tiles.pop(key))) for key in sorted(tiles) if key[0] < highest)
+
+    def _with_holes(self, key: tuple[int, int], tile: np.ndarray) -> np.ndarray:
+        window = Window(key[0] * _TILE, key[1] * _TILE, (key[0] + 1) * _TILE, (key[1] + 1) * _TILE)
+        for shared in filter(None, map(window.shared_with, self._holes)):
+            tile[:, *shared.within(window)] = np.nan
+        return tile

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from landecho.errors import LandechoError, choices
 from landecho.formats.images import TILE
+from landecho.formats.paths import Location
 from landecho.formats.raster_files import RasterGrid
 from landecho.formats.raster_parts import Part, Pixels
 from landecho.geo.windows import Window, windows_over
@@ -58,7 +58,7 @@ class Stack:
         return np.result_type(*{each.part.dtype for each in self.placed if set(each.bands) & set(self.bands)})
 
     @property
-    def paths(self) -> list[Path]:
+    def paths(self) -> list[Location]:
         return [each.part.path for each in self.placed if each.part.path]
 
     @property

@@ -4,8 +4,8 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,10 @@ import shapely
 from pyproj import CRS
 
 from landecho.errors import LandechoError, counted, listing
+from landecho.formats.holes import Hole, opened_or_hole, sound_and_damaged
 from landecho.formats.images import TILE, Image
-from landecho.formats.paths import IMAGE_SUFFIXES, find_files
-from landecho.formats.raster_files import RasterGrid
+from landecho.formats.paths import IMAGE_SUFFIXES, Location, find_files
+from landecho.formats.raster_files import RasterGrid, raster_bounds
 from landecho.formats.raster_parts import Part
 from landecho.formats.rasters import Raster
 from landecho.formats.stack import Placed, Stack
@@ -36,15 +37,23 @@ def open_stack(
     nodata: float | None = None,
     crs: CRS | None = None,
     force_crs: CRS | None = None,
+    skip: Callable[[Hole], None] | None = None,
 ) -> Stack:
-    """`names` replace the bands' own, and `nodata` the value that the files state."""
-    parts = _parts(rasters)
+    """`names` replace the bands' own, and `nodata` the value that the files state. `skip` takes damaged files."""
+    parts, holes = sound_and_damaged(_parts(rasters, thorough=skip is not None), skip=skip is not None)
     if nodata is not None:
         parts = [replace(part, nodata=(float(nodata),) * len(part.nodata)) for part in parts]
     finest = min(parts, key=lambda part: abs(part.grid.transform.determinant))
     common_crs = force_crs or _common_crs(parts, crs, note)
     boxes = np.array([_box(part, finest) for part in parts])
     footprints = _footprints(parts, boxes)
+    for hole in holes if skip else ():
+        if len(footprints[0]) > 1 or (
+            len(footprints) == 1 and hole.bounds in (None, (finest.path and raster_bounds(finest.path)))
+        ):
+            raise LandechoError(f"{hole.fault} It may be a band, and only the tiles of a mosaic can be skipped.")
+        assert skip
+        skip(hole._replace(crs=common_crs))
     own_names, named = _band_names([parts[k] for k in footprints[0]])
     if len(own_names) > _MOST_BANDS:
         raise LandechoError(
@@ -74,8 +83,9 @@ def open_stack(
     return Stack(grid, tuple(names or own_names), named or bool(names), tuple(placed), tuple(range(len(own_names))))
 
 
-def _parts(rasters: Any) -> list[Part]:
-    parts, seen = [], set()
+def _parts(rasters: Any, *, thorough: bool) -> list[Part | Hole]:
+    parts: list[Part | Hole] = []
+    seen = set()
     for item in rasters if isinstance(rasters, list | tuple) else [rasters]:
         if isinstance(item, np.ndarray | Raster | Image):
             parts.append(Part.of_memory(item))
@@ -84,14 +94,18 @@ def _parts(rasters: Any) -> list[Part]:
         if not isinstance(given, str | os.PathLike):
             raise LandechoError("Rasters must be paths, arrays or Landecho's own results, or a list of them.")
         for path in sorted(find_files([given], IMAGE_SUFFIXES), key=_counting_order):
-            parts += [] if path.resolve() in seen else [Part.of_file(path)]
+            parts += (
+                []
+                if path.resolve() in seen
+                else [opened_or_hole(path, partial(Part.of_file, path, thorough=thorough), raster_bounds)]
+            )
             seen.add(path.resolve())
     if not parts:
         raise LandechoError("No rasters were given. Name at least one file.")
     return parts
 
 
-def _counting_order(path: Path) -> str:
+def _counting_order(path: Location) -> str:
     """B2 comes before B10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))
 

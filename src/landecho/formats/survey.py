@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -11,7 +11,9 @@ import numpy as np
 from pyproj import CRS
 
 from landecho.errors import LandechoError, counted, listing
+from landecho.formats.holes import Bounds, Hole
 from landecho.formats.las import CloudFile
+from landecho.formats.paths import Location
 from landecho.geo.crs import (
     crs_name,
     horizontal,
@@ -21,7 +23,7 @@ from landecho.geo.crs import (
     unusable_because,
     vertical_unit,
 )
-from landecho.geo.lattice import Box
+from landecho.geo.lattice import TICKS, Box
 
 _FARTHEST, _EARTHLY = 1e8, 10_000  # metres
 
@@ -34,9 +36,28 @@ class Survey:
     empty: tuple[CloudFile, ...]
     crs: CRS | None  # the horizontal part
     unit: float  # metres per map unit
+    holes: dict[Location, Hole] = field(default_factory=dict)  # grows as files prove damaged, for all passes to come
+
+    def add_hole(self, hole: Hole) -> Hole:
+        return self.holes.setdefault(hole.path, hole._replace(crs=self.crs))
+
+    def give_up(self, path: Location, fault: str) -> Hole:
+        """For a file whose header was sound."""
+        file = next(file for file in self.files if file.path == path)
+        (west, south, _), (east, north, _) = file.low.tolist(), file.high.tolist()
+        return self.add_hole(Hole(path, fault, (west, south, east, north)))
 
     @property
-    def paths(self) -> list[Path]:
+    def sound_files(self) -> list[CloudFile]:
+        return [file for file in self.files if file.path not in self.holes]
+
+    @property
+    def hole_boxes(self) -> list[Box]:
+        known = sorted(hole.bounds for hole in self.holes.values() if hole.bounds)
+        return [Box(*(edge * self.unit * TICKS for edge in bounds)) for bounds in known]
+
+    @property
+    def paths(self) -> list[Location]:
         return [file.path for file in (*self.files, *self.empty) if file.data is None]
 
     @property

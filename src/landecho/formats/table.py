@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ from pyproj import CRS
 
 from landecho.errors import LandechoError, choices
 from landecho.formats.numbers import MISSING, parse_number, parse_plain
+from landecho.formats.paths import Location
 from landecho.formats.survey import Note
 from landecho.geo.rows import Columns
 
@@ -17,7 +17,7 @@ from landecho.geo.rows import Columns
 @dataclass(frozen=True)
 class Table:
     frame: pd.DataFrame  # without the geometry
-    path: Path | None
+    path: Location | None
     lines: np.ndarray  # each row's number as its user sees it
     decimal: str | None = "."
     geometries: np.ndarray | None = None

@@ -4,6 +4,7 @@ import codecs
 import io
 import os
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ import pandas as pd
 import shapely
 
 from landecho.errors import LandechoError, choices, listing
-from landecho.formats.paths import split_layer
+from landecho.formats.paths import on_disk, split_layer, split_remote_layer
+from landecho.formats.remote import is_url
 from landecho.formats.sheets import FORMULA_STARTS, SPREADSHEET_SUFFIXES, read_spreadsheet, read_text_table
 from landecho.formats.survey import Note
 from landecho.formats.table import Table, unused_name
@@ -32,7 +34,13 @@ def read_table(source: Any, *, encoding: str | None, note: Note) -> Table:
     if isinstance(source, pd.DataFrame | pd.Series | dict | np.ndarray):
         frame = source.to_frame("geometry") if isinstance(source, pd.Series) else source
         return _from_frame(frame if isinstance(frame, pd.DataFrame) else _plain_frame(frame), None)
-    path, layer = split_layer(source)
+    file, layer = split_remote_layer(str(source)) if is_url(source) else split_layer(source)
+    with on_disk(file) as path:
+        table = _read_file(path, layer, encoding, lambda text: note(text.replace(str(path), str(file))))
+    return replace(table, path=file)
+
+
+def _read_file(path: Path, layer: str | None, encoding: str | None, note: Note) -> Table:
     if path.suffix.lower() in TEXT_SUFFIXES:
         return read_text_table(path, encoding, note)
     if path.suffix.lower() in SPREADSHEET_SUFFIXES:

@@ -28,7 +28,7 @@ from landecho.formats.survey import Survey
 from landecho.formats.trajectories import trajectory_rows
 from landecho.jobs.inputs import Inputs
 from landecho.jobs.results import Summary, closing_with_report, stage_folder, write_report
-from landecho.jobs.rewriting import as_frame, cloud_names, joined_frames, writer
+from landecho.jobs.rewriting import as_frame, cloud_names, joined_frames, place_clouds, writer
 from landecho.jobs.table_results import records, write_tables
 
 _RAW = ExtraField(RAW_INTENSITY, "u2", "intensity before calibration")
@@ -91,11 +91,13 @@ def calibrate(
         for doubt in found.doubts(survey):
             run.note(doubt)
         results, counts = with_new_intensity(survey, found.correction, finish, run)
+        if folder:
+            place_clouds(results, survey, folder)
         source.note_too_bright(counts)
 
         lines = _line_table(found)
         facts = _facts(found, surfaces) | {"lines": records(lines), "too_bright": counts["too_bright"]}
-        sizes = {"files": len(survey.files), "points": sum(file.count for file in survey.files)}
+        sizes = {"files": len(survey.sound_files), "points": sum(file.count for file in survey.sound_files)}
         summary = sizes | facts | closing_with_report(run)
         if folder is None:
             frame = joined_frames(clouds, survey, results)

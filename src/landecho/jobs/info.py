@@ -15,12 +15,14 @@ from landecho.features.source import with_channels
 from landecho.formats.census import Census
 from landecho.formats.channel_clues import suggested_channels
 from landecho.formats.channels import ChannelsOption
-from landecho.formats.cloud_files import cloud_openers, is_cloud_name
+from landecho.formats.cloud_files import is_cloud_name
+from landecho.formats.holes import Hole
 from landecho.formats.las import CloudFile
 from landecho.formats.paths import CLOUD_SUFFIXES
 from landecho.formats.point_arrays import is_in_memory
 from landecho.formats.survey import survey_of
 from landecho.geo.crs import crs_name, parse_crs
+from landecho.jobs.inputs import checked_clouds
 from landecho.jobs.results import Summary
 
 
@@ -58,11 +60,8 @@ def info(
 def _clouds(clouds: list[Any], recipe: Recipe, given: Any, forced: Any, run: Run) -> Summary:
     problems: list[str] = []
     files, damaged = [], []
-    for opener in cloud_openers(clouds, run.scratch, problems.append):
-        try:
-            files.append(opener())
-        except LandechoError as error:
-            damaged.append(str(error))
+    for checked in checked_clouds(clouds, run, problems.append):
+        damaged.append(checked.fault) if isinstance(checked, Hole) else files.append(checked)
     crs, settled = next((file.stated.crs for file in files if file.stated.crs), None), False
     channels: tuple[str, ...] = ()
     try:

@@ -1,8 +1,9 @@
 """Opening the inputs that jobs share."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
+from operator import call
 from typing import TYPE_CHECKING, Any
 
 from pyproj import CRS
@@ -10,7 +11,9 @@ from pyproj import CRS
 from landecho.engine.run import Run
 from landecho.errors import LandechoError, listing
 from landecho.features.options import Names, names_in
+from landecho.formats.holes import Hole, sound_and_damaged
 from landecho.formats.paths import PathLike
+from landecho.formats.remote import is_url
 from landecho.geo.crs import parse_crs
 from landecho.jobs.sources import is_label_raster
 
@@ -20,11 +23,27 @@ if TYPE_CHECKING:
     from landecho.features.recipe import Recipe
     from landecho.features.source import Source
     from landecho.formats.class_maps import ClassMap
+    from landecho.formats.las import CloudFile
     from landecho.formats.marks import Marks
     from landecho.formats.stack import Stack
     from landecho.formats.survey import Survey
     from landecho.formats.table import Table
     from landecho.formats.zone_tables import PlacedZones
+
+_REQUESTS = 16  # at a time
+
+
+def checked_clouds(clouds: Any, run: Run, note: Callable[[str], None]) -> "list[CloudFile | Hole]":
+    """Every header. Those on a server are asked for side by side, as the time goes in waiting."""
+    from landecho.formats.cloud_files import cloud_openers
+
+    openers, files = cloud_openers(clouds, run.scratch, note), []
+    is_remote = any(map(is_url, clouds if isinstance(clouds, list | tuple) else [clouds]))
+    with ThreadPoolExecutor(_REQUESTS) as pool, run.messages.progress("Headers", len(openers)) as advance:
+        for file in (pool.map if is_remote else map)(call, openers):
+            files.append(file)
+            advance(1)
+    return files
 
 
 @dataclass
@@ -38,7 +57,7 @@ class Inputs:
 
     def __post_init__(self) -> None:
         self.crs, self.force_crs = parse_crs(self.crs, "--crs"), parse_crs(self.force_crs, "--force-crs")
-        self.paths: list[Path] = []
+        self.paths = self.run.inputs
 
     def table(self, source: Any) -> "Table":
         from landecho.formats.tables import read_table
@@ -49,24 +68,25 @@ class Inputs:
 
     def survey(self, clouds: Any, beside: "Table | None" = None, guess: CRS | None = None) -> "Survey":
         """Clouds without a CRS are taken to be in `guess`, or in that of the table `beside` them."""
-        from landecho.formats.cloud_files import cloud_openers
         from landecho.formats.survey import survey_of
 
         guess = guess or (beside.crs if beside is not None else None)
         # --crs in degrees can only be meant for a table.
         crs = None if self.crs and self.crs.is_geographic and beside is not None else self.crs
-        files = [opener() for opener in cloud_openers(clouds, self.run.scratch, self.run.note)]
+        files, holes = sound_and_damaged(checked_clouds(clouds, self.run, self.run.note), skip=self.run.skip_damaged)
         survey = survey_of(files, note=self.run.note, crs=crs, force_crs=self.force_crs, guess=guess)
-        self.paths += survey.paths
+        for hole in holes:
+            self.run.skip(survey.add_hole(hole))
+        self.paths += [*survey.paths, *survey.holes]
         return survey
 
     def stack(self, rasters: Any, bands: Names | None = None, nodata: float | None = None) -> "Stack":
         from landecho.formats.stacking import open_stack
 
-        stack = open_stack(
-            rasters, note=self.run.note, names=names_in(bands), nodata=nodata, crs=self.crs, force_crs=self.force_crs
-        )
-        self.paths += stack.paths
+        run, crs = self.run, {"crs": self.crs, "force_crs": self.force_crs}
+        skip = run.skip if run.skip_damaged else None
+        stack = open_stack(rasters, note=run.note, names=names_in(bands), nodata=nodata, skip=skip, **crs)
+        self.paths += [*stack.paths, *(hole.path for hole in run.holes)]
         return stack
 
     def labels(self, samples: Any, label: str | None) -> "Table | ClassMap":

@@ -19,7 +19,7 @@ from landecho.features.source import WHOLE, Source
 from landecho.forest.stands import residual_correlation, stand_estimates
 from landecho.formats.channels import ChannelsOption
 from landecho.formats.outputs import Output
-from landecho.formats.paths import PathLike
+from landecho.formats.paths import PathLike, located
 from landecho.formats.rasters import Raster
 from landecho.formats.tables import write_table
 from landecho.formats.zone_tables import PlacedZones
@@ -143,7 +143,7 @@ def inventory(
                 "Clouds mapped": listing(path.name for path in to_map.survey.paths),
                 "Plots": Path(plot_table.name).name,
                 "Stands": stand_table and Path(stand_table.name).name,
-                "Heights": "Z as given" if normalized else Path(dtm).name if dtm else "TIN of the ground points",
+                "Heights": "Z as given" if normalized else located(dtm).name if dtm else "TIN of the ground points",
             }
             page = inventory_page(summary, training, fitting.method, mapped.raster, stand_zones, estimates, settings)
             _write(result, page, folder)

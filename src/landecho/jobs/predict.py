@@ -8,7 +8,7 @@ import numpy as np
 from landecho.engine.run import Run
 from landecho.errors import LandechoError
 from landecho.features.options import Names, filled
-from landecho.formats.paths import PathLike
+from landecho.formats.paths import PathLike, located
 from landecho.formats.raster_files import RASTER_SUFFIXES
 from landecho.jobs.class_mapping import MapFacts, unlike_the_samples
 from landecho.jobs.float_bands import FloatBands
@@ -63,7 +63,7 @@ def predict(
     with Run.of(predict, locals()) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
         if not isinstance(model, Model):
-            inputs.paths.append(Path(model))
+            inputs.paths.append(located(model))
             model = Model.load(model)
         assert isinstance(model, ClassModel | QuantityModel)
         if probabilities and not isinstance(model, ClassModel):

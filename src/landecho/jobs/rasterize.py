@@ -1,7 +1,6 @@
 """Rasters from clouds: terrain, surface, canopy and any attribute, on the map or on a wall."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from landecho.features.sampling import sample_points
 from landecho.features.source import with_channels
 from landecho.features.surfaces import finish_layers
 from landecho.formats.channels import ChannelsOption
-from landecho.formats.paths import PathLike
+from landecho.formats.paths import PathLike, located
 from landecho.formats.raster_files import RasterGrid, read_grid
 from landecho.formats.rasters import Raster
 from landecho.formats.survey import Survey
@@ -72,7 +71,7 @@ def rasterize(
     with Run.of(rasterize, locals()) as run:
         inputs = Inputs(run, crs, force_crs)
         template = None if like is None else read_grid(like)
-        inputs.paths += [] if like is None or isinstance(like, Raster) else [Path(like)]
+        inputs.paths += [] if like is None or isinstance(like, Raster) else [located(like)]
         survey = inputs.survey(clouds, guess=template and template.crs)
         survey, recipe = with_channels(survey, recipe, run)
         on_plane = plane not in (None, "xy") or bool(template and template.plane)

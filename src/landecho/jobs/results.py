@@ -35,7 +35,9 @@ def stage_file(inputs: Inputs, output: PathLike | None, overwrite: bool, *, rast
 
 
 def deliver_raster(raster: "Raster", draft: Path | None, run: Run, facts: Summary) -> "Raster | Summary":
+    raster.mark(run.holes)
     if draft is None:
+        raster.provenance = run.provenance
         return raster
     raster.write(draft, run.workers)
     return facts | {"cell": raster.cell, "shape": list(raster.shape), "bands": list(raster.names)} | closing(run)
@@ -91,4 +93,4 @@ def deliver_table(rows: "Table | PlacedZones", columns: "Columns", draft: Path |
 
 
 def closing(run: Run) -> Summary:
-    return {"output": run.output and str(run.output), "notes": run.messages.notes}
+    return {"output": run.output and str(run.output), "notes": run.messages.notes, "provenance": run.provenance}

@@ -1,8 +1,9 @@
 """What the commands that write clouds share."""
 
+import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,6 +12,7 @@ import numpy as np
 from pyproj import CRS
 
 from landecho.cloud.points import Points
+from landecho.engine.journal import Written
 from landecho.engine.tasks import Stage
 from landecho.errors import LandechoError, listing
 from landecho.features.rewrite import Finish, PointFields, Rewrite
@@ -20,6 +22,7 @@ from landecho.formats.las import CloudFile
 from landecho.formats.las_writer import write_cloud
 from landecho.formats.outputs import Output
 from landecho.formats.paths import PathLike
+from landecho.formats.provenance import Record, describe_input
 from landecho.formats.survey import Survey
 from landecho.geo.lattice import NO_HEIGHT, TICKS
 from landecho.jobs.inputs import Inputs
@@ -38,7 +41,7 @@ class Rewritten(NamedTuple):
         """The points, or where they were written, the summary."""
         if self.frame is not None:
             return self.frame
-        files = self.source.survey.files
+        files = self.source.survey.sound_files
         return {"files": len(files), "points": sum(file.count for file in files)} | facts | closing(self.source.run)
 
 
@@ -73,7 +76,7 @@ def joined_frames(clouds: Any, survey: Survey, results: Iterable[Any]) -> "pd.Da
     import pandas as pd
 
     frames = {relative: frame for relative, frame, _ in results}
-    frame = pd.concat([frames[file.relative] for file in survey.files], ignore_index=len(frames) > 1)
+    frame = pd.concat([frames[file.relative] for file in survey.sound_files], ignore_index=len(frames) > 1)
     if isinstance(clouds, pd.DataFrame):
         spelled, (_, _, changed) = {str(name).lower(): name for name in clouds.columns}, next(iter(results))
         frame = clouds.iloc[frame.index].assign(**{spelled.get(name, name): frame[name].to_numpy() for name in changed})
@@ -84,7 +87,8 @@ def cloud_names(survey: Survey, added: PointFields | None) -> list[Path]:
     """Of the files that will be written, once it is clear that each has room for the new fields."""
     for file in (*survey.files, *survey.empty):
         check_room(file, added.extra if added else ())
-    return [file.relative for file in (*survey.files, *survey.empty)]
+    # What an earlier run made of a skipped file must not stay and pass for this run's.
+    return [each.relative for each in (*survey.files, *survey.empty, *survey.holes.values()) if each.relative]
 
 
 def write_into(
@@ -92,15 +96,27 @@ def write_into(
 ) -> Counter[str]:
     finish = writer(folder, inputs, source.survey, column, added.extra if added else ())
     task = Rewrite(source.survey.files, column, source.heights, finish, added)
-    return source.sweep(task, "Points", stages=stages).counts
+    results, counts = source.sweep(task, "Points", stages=stages)
+    place_clouds(results, source.survey, folder)
+    return counts
+
+
+def place_clouds(results: Iterable[Written], survey: Survey, folder: Path) -> None:
+    """Only under the names that the survey gives, whatever an earlier run's journal says."""
+    written = {each.name: each for each in results}
+    for file in survey.sound_files:
+        written[str(file.relative)].place(folder)
 
 
 def writer(folder: Path, inputs: Inputs, survey: Survey, column: str | None, extra: tuple[ExtraField, ...]) -> Finish:
-    """What writes each file. Those without points are written at once."""
+    """What writes each file, for `place_clouds`. Those without points are put in the `folder` at once."""
     run = inputs.run
-    finish = _Write(column, extra, folder, inputs.crs, inputs.force_crs, run.workers > 1)
+    clouds = {*survey.paths, *survey.holes}
+    record = run.provenance | {"inputs": [describe_input(path) for path in inputs.paths if path not in clouds]}
+    parallel = run.workers > 1 and not run.cluster
+    finish = _Write(column, extra, run.scratch("clouds"), inputs.crs, inputs.force_crs, parallel, record)
     for file in survey.empty:
-        finish(file, iter(()), {})
+        finish(file, iter(()), {}).place(folder)
     if copc := [name for name in cloud_names(survey, None) if name.name.lower().endswith(".copc.laz")]:
         run.note(f"Written as plain LAZ, without the COPC index: {listing(copc, 3)}.")
     if waveforms := [file.relative for file in survey.files if file.point_format.has_waveform_packet]:
@@ -115,9 +131,12 @@ class _Write:
     folder: Path
     crs: CRS | None
     force_crs: CRS | None
-    parallel: bool
+    parallel: bool = field(compare=False)
+    record: Record = field(
+        compare=False
+    )  # of the inputs, a cloud names only its own source and those that are not clouds
 
-    def __call__(self, file: CloudFile, batches: Iterator[np.ndarray], values: Points) -> None:
+    def __call__(self, file: CloudFile, batches: Iterator[np.ndarray], values: Points) -> Written:
         header = file.read_header()
         add_fields(header, file, self.extra)
         if self.column == "height":
@@ -126,7 +145,10 @@ class _Write:
             header.scales, header.offsets = np.array([*header.scales[:2], scale]), np.array([*header.offsets[:2], 0.0])
         stated = self.force_crs or (None if file.stated.crs else self.crs)
         changed = _changed(file, header, batches, values)
-        write_cloud(self.folder / file.relative, header, changed, crs=stated, parallel=self.parallel)
+        record = self.record | {"inputs": [describe_input(file.path), *self.record["inputs"]]}
+        path = self.folder / f"{uuid.uuid4().hex}{file.relative.suffix}"
+        write_cloud(path, header, changed, crs=stated, parallel=self.parallel, record=record)
+        return Written(str(file.relative), path)
 
 
 def _changed(

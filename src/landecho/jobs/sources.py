@@ -7,7 +7,8 @@ from typing import Any, Literal
 import numpy as np
 
 from landecho.errors import LandechoError
-from landecho.formats.paths import CLOUD_SUFFIXES, IMAGE_SUFFIXES, find_files, split_layer
+from landecho.formats.paths import CLOUD_SUFFIXES, IMAGE_SUFFIXES, find_files, split_layer, split_remote_layer
+from landecho.formats.remote import Remote, is_url
 
 Kind = Literal["table", "rasters", "clouds"]
 _NEVER_RASTERS = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".parquet", ".shp", ".geojson")
@@ -29,6 +30,8 @@ def kind_of(source: Any, *, frame_is_table: bool = True) -> Kind:
         return "clouds" if source.ndim == 2 and source.shape[1] in (3, 4) else "rasters"
     if not isinstance(source, str | os.PathLike):
         return "rasters" if hasattr(source, "transform") and hasattr(source, "shape") else "clouds"
+    if is_url(source):
+        return _remote_kind(split_remote_layer(str(source))[0])
     path = Path(source).expanduser()
     if path.is_dir() or (not path.exists() and any(sign in str(path) for sign in "*?[")):
         if path.suffix.lower() in (".csv", ".txt", ".asc"):
@@ -38,6 +41,13 @@ def kind_of(source: Any, *, frame_is_table: bool = True) -> Kind:
     if path.suffix.lower() in CLOUD_SUFFIXES:
         return "clouds"
     return "rasters" if _is_raster(split_layer(source)[0]) else "table"
+
+
+def _remote_kind(source: Remote) -> Kind:
+    if source.suffix.lower() in (*_NEVER_RASTERS, ".gpkg", ".fgb") and "*" not in source.name:
+        return "table"
+    found = find_files([source.url], (*CLOUD_SUFFIXES, *IMAGE_SUFFIXES))
+    return "clouds" if any(file.suffix.lower() in CLOUD_SUFFIXES for file in found) else "rasters"
 
 
 def kind_with_samples(source: Any, samples: Any) -> Kind:

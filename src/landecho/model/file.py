@@ -12,7 +12,7 @@ import numpy as np
 from landecho.errors import LandechoError
 from landecho.features.image_recipe import ImageRecipe
 from landecho.formats.labels import MOST_CLASSES, Legend
-from landecho.formats.paths import PathLike
+from landecho.formats.paths import PathLike, located, on_disk
 from landecho.model.class_model import ClassModel
 from landecho.model.classifier import Classifier, Scaling
 from landecho.model.domain import Domain
@@ -25,7 +25,12 @@ from landecho.version import __version__
 FORMAT = 1
 _DOCUMENT = "model.json"
 _LARGEST = 2**30  # bytes, unpacked
-_PRIVATE = ("notes", "output", "report")  # they name the user's files and plots, and a model is made to be passed on
+_PRIVATE = (
+    "notes",
+    "output",
+    "report",
+    "provenance",
+)  # they name the user's files and plots, and a model is made to be passed on
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -59,7 +64,12 @@ def write_model(model: Model, path: Path) -> None:
 
 
 def read_model(path: PathLike) -> Model:
-    if not Path(path).is_file():
+    with on_disk(located(path)) as local:
+        return _read_file(local)
+
+
+def _read_file(path: Path) -> Model:
+    if not path.is_file():
         raise LandechoError(f"The model {path} does not exist. Check the path.")
     try:
         with zipfile.ZipFile(path) as archive:

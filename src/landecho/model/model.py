@@ -62,7 +62,9 @@ class Model(ABC):
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         from landecho.model.file import write_model
 
-        with Output.file(path, [MODEL_SUFFIX], overwrite=overwrite, inputs=()).staged() as (draft, _):
+        with Output.file(path, [MODEL_SUFFIX], overwrite=overwrite, inputs=()).staged(
+            lambda: self.summary.get("provenance")
+        ) as (draft, _):
             write_model(self, draft)
 
     @staticmethod
