@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from landecho.jobs.density import Density, density
     from landecho.jobs.ground import ground
     from landecho.jobs.info import info
-    from landecho.jobs.inventory import Inventory, inventory
+    from landecho.jobs.inventory import inventory
+    from landecho.jobs.inventory_results import Inventory
     from landecho.jobs.landcover import Landcover, landcover
     from landecho.jobs.majority import majority
     from landecho.jobs.metrics import metrics
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from landecho.jobs.sample import sample
     from landecho.jobs.segment import segment
     from landecho.jobs.sieve import sieve
+    from landecho.jobs.tally import tally
     from landecho.jobs.texture import texture
     from landecho.jobs.thin import thin
     from landecho.jobs.train import train
@@ -69,6 +71,7 @@ __all__ = [
     "sample",
     "segment",
     "sieve",
+    "tally",
     "texture",
     "thin",
     "train",
@@ -80,7 +83,7 @@ _MODULES = {
     "Classifier": "learn.classes.estimator",
     "Density": "jobs.density",
     "Image": "formats.images",
-    "Inventory": "jobs.inventory",
+    "Inventory": "jobs.inventory_results",
     "Landcover": "jobs.landcover",
     "LandechoError": "errors",
     "Model": "model.model",

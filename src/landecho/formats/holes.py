@@ -37,7 +37,10 @@ class Hole(NamedTuple):
 
 
 def opened_or_hole(
-    path: "Location", opener: Callable[[], Opened], bounds_of: Callable[["Location"], Bounds | None], relative: Path | None = None
+    path: "Location",
+    opener: Callable[[], Opened],
+    bounds_of: Callable[["Location"], Bounds | None],
+    relative: Path | None = None,
 ) -> Opened | Hole:
     try:
         return opener()
