@@ -7,6 +7,7 @@ from scenes import US_FOOT, scene, write
 import landecho
 from landecho import LandechoError
 from landecho.formats.cloud_files import cloud_openers
+from landecho.formats.holes import sound_and_damaged
 from landecho.formats.las_crs import stated_crs
 from landecho.formats.survey import survey_of
 from landecho.geo.crs import parse_crs
@@ -14,7 +15,7 @@ from landecho.geo.crs import parse_crs
 
 def opened(clouds, crs=None, force_crs=None):
     notes = []
-    files = [opener() for opener in cloud_openers(clouds, None, notes.append)]
+    files, _ = sound_and_damaged((opener() for opener in cloud_openers(clouds, None, notes.append)), skip=False)
     survey = survey_of(files, note=notes.append, crs=parse_crs(crs, ""), force_crs=parse_crs(force_crs, ""))
     return survey, " ".join(notes)
 

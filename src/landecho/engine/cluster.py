@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import is_dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from landecho.engine.fingerprints import code_digest
 from landecho.engine.progress import Messages
@@ -69,7 +69,7 @@ class _Packer(cloudpickle.Pickler):
 
     def reducer_override(self, part: Any) -> Any:
         if is_dataclass(part) and isinstance(path := vars(part).get("path"), Path) and not path.is_absolute():
-            return replace(part, path=path.absolute()).__reduce_ex__(5)  # type: ignore[type-var]
+            return replace(cast(Any, part), path=path.absolute()).__reduce_ex__(5)
         if isinstance(part, Path) and part.is_absolute() and part.parent not in self.paths and part.exists():
             self.paths[part.parent] = part
         return super().reducer_override(part)

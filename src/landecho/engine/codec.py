@@ -46,7 +46,7 @@ def encode(value: Any) -> list[Any]:
             return ["record", kind.__module__, kind.__name__, tree(content)]
         raise UnstorableError(kind.__name__)
 
-    text = json.dumps(tree(value), separators=",:").encode()
+    text = json.dumps(tree(value), separators=(",", ":")).encode()
     text += b" " * (-len(text) % _ALIGNMENT)
     return [len(text).to_bytes(_ALIGNMENT, "little"), text, *buffers]
 

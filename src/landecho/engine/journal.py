@@ -61,10 +61,10 @@ class Journal:
                 entry_length, result_length, checksum = _HEAD.unpack(stream.read(_HEAD.size))
                 if (start := stream.tell()) + entry_length + result_length > size:
                     return
-                stream.readinto(content := np.empty(entry_length + result_length, np.uint8))
+                content = stream.read(entry_length + result_length)
                 if zlib.crc32(content) != checksum:
                     return
-                entry, file = decode(content[:entry_length].copy())
+                entry, file = decode(np.frombuffer(content, np.uint8, entry_length))
                 if file is None:
                     yield entry, _kept(log, start + entry_length, result_length)
                 elif (path := self._folder / Path(file.stored_as).name).is_file() and path.stat().st_size == file.size:

@@ -24,7 +24,9 @@ class Scope:
     @cached_property
     def margins(self) -> list[int]:
         """Of each stage and of the task. Any margin at all means waiting for the neighbouring blocks."""
-        return [BLOCK if each.margin else 0 for each in (*self.line.stages, self.line.task)]
+        return [
+            BLOCK if margin else 0 for margin in (*(each.margin for each in self.line.stages), self.line.task.margin)
+        ]
 
     @property
     def reach(self) -> int:

@@ -105,7 +105,7 @@ class _Dispatch:
         for keys in ready.values():
             holders = [self.crossing.pop(key)[2] for key in keys][0]  # noqa: RUF015
             if self.damaged.isdisjoint(keys):
-                files = {key: self.work.files[key] for key in keys if self.work.scope.line.rewrites}  # type: ignore[index]
+                files = {key: self.work.files[key] for key in cast(list[int], keys) if self.work.scope.line.rewrites}
                 parcel = Parcel.of(replace(self.work, files=files, gathered={}))
                 parts = [self.cluster.submit(_parts, holder, frozenset(keys)) for holder in holders.values()]
                 self._when_done(self.cluster.submit(_gathered, parcel, *parts), self._report_all)

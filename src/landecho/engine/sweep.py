@@ -121,7 +121,7 @@ def _stamp(file: CloudFile) -> str:
     state = (
         file_state(file.path)
         if file.data is None
-        else hashlib.sha1(np.ascontiguousarray(file.data.points.array)).digest()
+        else hashlib.sha1(np.ascontiguousarray(file.data.points.array).data).digest()
     )
     facts = state, str(file.relative), file.to_ticks.tolist(), file.channel_code, file.nodes[:1]
     return hashlib.sha1(repr(facts).encode()).hexdigest()[:20]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
-from typing import IO
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +17,7 @@ def in_pieces(file: CloudFile) -> list[CloudFile]:
     """Each holds the nodes of one level under one square of the level above. Any other file stays whole."""
     if file.octree is None or file.data is not None:
         return [file]
-    entries = np.empty(0, _ENTRY)
+    entries: Any = np.empty(0, _ENTRY)
     with suppress(ValueError, OSError), file.path.open("rb") as stream:
         entries = np.sort(
             _entries(stream, file.octree.hierarchy_root_offset, file.octree.hierarchy_root_size), order="start"
@@ -38,7 +38,7 @@ def in_pieces(file: CloudFile) -> list[CloudFile]:
     return pieces
 
 
-def _entries(stream: IO[bytes], start: int, length: int) -> np.ndarray:
+def _entries(stream: Any, start: int, length: int) -> np.ndarray:
     pages, seen, found, size = [(start, length)], set(), [], stream.seek(0, 2)
     while pages:
         start, length = pages.pop()

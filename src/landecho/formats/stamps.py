@@ -52,8 +52,9 @@ def stamp(path: Path, record: Record) -> bool:
 
 def cloud_stamp(record: Record) -> bytes:
     """A VLR holds at most 64 kB, so long lists give way."""
-    shorter = record | {"holes": record["holes"][:20], "inputs": record["inputs"][:20], "sources": {}}
-    texts = (json.dumps(each).encode() for each in (abridged(record), shorter, shorter | {"settings": {}}))
+    shorter: Record = record | {"holes": record["holes"][:20], "inputs": record["inputs"][:20], "sources": {}}
+    versions: list[Record] = [abridged(record), shorter, shorter | {"settings": {}}]
+    texts = (json.dumps(each).encode() for each in versions)
     return next(text for text in texts if len(text) < 2**16)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from pyproj import CRS
 
 from landecho.errors import LandechoError, counted, listing
-from landecho.formats.holes import Bounds, Hole
+from landecho.formats.holes import Hole
 from landecho.formats.las import CloudFile
 from landecho.formats.paths import Location
 from landecho.geo.crs import (

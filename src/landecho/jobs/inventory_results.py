@@ -9,6 +9,7 @@ import pandas as pd
 
 from landecho.errors import counted
 from landecho.formats.outputs import Output
+from landecho.formats.paths import Location
 from landecho.formats.rasters import Raster
 from landecho.formats.tables import write_table
 from landecho.jobs.results import Summary, write_report
@@ -35,7 +36,7 @@ class Inventory:
         return f"{self.model!r}\n{self.summary['validation']}\n{self.map!r}{stands}"
 
 
-def inventory_folder(folder: Path, given: list[str], overwrite: bool, inputs: list[Path]) -> Output:
+def inventory_folder(folder: Path, given: list[str], overwrite: bool, inputs: list[Location]) -> Output:
     """`given` are keys of `OPTIONAL_FILES`. Such a file that neither this run nor the last one wrote is the user's."""
     with suppress(OSError, ValueError, AttributeError):
         given = [*given, *filter(json.loads((folder / "summary.json").read_bytes()).get, OPTIONAL_FILES)]

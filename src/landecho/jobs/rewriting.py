@@ -88,7 +88,8 @@ def cloud_names(survey: Survey, added: PointFields | None) -> list[Path]:
     for file in (*survey.files, *survey.empty):
         check_room(file, added.extra if added else ())
     # What an earlier run made of a skipped file must not stay and pass for this run's.
-    return [each.relative for each in (*survey.files, *survey.empty, *survey.holes.values()) if each.relative]
+    skipped = [hole.relative for hole in survey.holes.values() if hole.relative]
+    return [file.relative for file in (*survey.files, *survey.empty)] + skipped
 
 
 def write_into(

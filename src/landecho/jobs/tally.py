@@ -12,7 +12,7 @@ from landecho.errors import LandechoError, counted, listing
 from landecho.features.options import one_of
 from landecho.forest.plot_values import MISSING_ROWS, plot_values, shared_columns
 from landecho.formats.field_sheets import blank_sheet, plot_column, plot_keys, read_quadrants
-from landecho.formats.paths import PathLike
+from landecho.formats.paths import Location, PathLike
 from landecho.formats.survey import Note
 from landecho.formats.table import Table
 from landecho.formats.tables import VECTOR_SUFFIXES
@@ -59,7 +59,7 @@ def tally(
         return deliver_table(table, values, draft, run, {"plots": len(table), "findings": findings})
 
 
-def _table(frame: pd.DataFrame, path: Path | None) -> Table:
+def _table(frame: pd.DataFrame, path: Location | None) -> Table:
     return Table(frame, path, np.arange(1, len(frame) + 1))
 
 
