@@ -1,11 +1,17 @@
 import os
+import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
+from districts import write_district
 from hypothesis import settings
 
+from landecho.formats.las import CloudFile
 from landecho.simulate.delivery import write_survey
 
+# No library may look for keys anywhere but where a test puts them.
+os.environ.update(AWS_EC2_METADATA_DISABLED="true", CPL_AWS_AUTODETECT_EC2="NO")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
@@ -30,3 +36,28 @@ def simulated(tmp_path_factory):
     folder = tmp_path_factory.mktemp("simulated")
     write_survey(folder, density=1.5, seed=5)
     return folder
+
+
+@pytest.fixture(scope="session")
+def district_tiles(tmp_path_factory):
+    return write_district(tmp_path_factory.mktemp("district"))
+
+
+@pytest.fixture
+def district(district_tiles, tmp_path, monkeypatch):
+    """A copy to change, as `tiles` in the current folder."""
+    monkeypatch.chdir(tmp_path)
+    return Path(shutil.copytree(district_tiles, "tiles"))
+
+
+@pytest.fixture
+def decoded(monkeypatch):
+    """How often each file is decoded in this process, apart from a look at its first points."""
+    counts, batches = Counter(), CloudFile.batches
+
+    def counting(file, size, **options):
+        counts[file.path.name] += size > 5000
+        return batches(file, size, **options)
+
+    monkeypatch.setattr(CloudFile, "batches", counting)
+    return counts

@@ -1,5 +1,4 @@
 import pickle
-from collections import Counter
 
 import laspy
 import numpy as np
@@ -11,7 +10,6 @@ from scenes import SOUTH, US_FOOT, WEST, centres, cloud, scene, state_bounds, wr
 import landecho
 from landecho.engine import store
 from landecho.engine.run import Run, parse_memory
-from landecho.formats.las import CloudFile
 
 PLOTS = centres((0, 0), (3, 40), (-50, 2), (88, 48), (30, -30))
 
@@ -38,19 +36,6 @@ def points():
 @pytest.fixture(scope="module")
 def expected(points, tmp_path_factory):
     return outputs(write(tmp_path_factory.mktemp("one") / "one.las", points), workers=1)
-
-
-@pytest.fixture
-def decoded(monkeypatch):
-    """How often each file is decoded, apart from a look at its first points."""
-    counts, batches = Counter(), CloudFile.batches
-
-    def counting(file, size, **options):
-        counts[file.path.name] += size > 5000
-        return batches(file, size, **options)
-
-    monkeypatch.setattr(CloudFile, "batches", counting)
-    return counts
 
 
 @pytest.mark.parametrize("workers", [1, 2])

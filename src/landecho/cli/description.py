@@ -3,7 +3,7 @@
 from typing import Any
 
 from landecho.cli.summary import score_lines
-from landecho.errors import listing
+from landecho.errors import counted, listing
 
 _CLASSES = {
     "0": "never classified",
@@ -23,6 +23,7 @@ _UNITS = {1.0: "metres", 0.3048: "feet", 0.3048006: "US survey feet"}
 
 def description_lines(summary: dict[str, Any]) -> list[str]:
     lines = _aligned(_cloud_facts(summary)) if "points" in summary else []
+    lines += _origin(summary)
     for raster in summary.get("rasters", []):
         facts = {
             "Size": "{} x {} cells of {:g} x {:g}".format(*raster["shape"], *raster["resolution"]),
@@ -31,13 +32,36 @@ def description_lines(summary: dict[str, Any]) -> list[str]:
             "Extent": "x {0:.10g} to {2:.10g}, y {1:.10g} to {3:.10g}".format(*raster["bounds"]),
         }
         lines += ["", raster["path"], *_aligned(facts | ({"Plane": str(raster["plane"])} if raster["plane"] else {}))]
+        lines += _origin(raster)
     for model in summary.get("models", []):
         recipe = {name: value for name, value in (model["recipe"] or {}).items() if value}
         made = f"Bands: {', '.join(model['bands'])}" if model["bands"] else "Trained on a table"
         needs = f"Features: {listing(model['features'], 30)}"
-        lines += ["", model["path"], *score_lines(model), needs, f"Recipe: {recipe}" if recipe else made]
+        lines += [
+            "",
+            model["path"],
+            *score_lines(model),
+            needs,
+            f"Recipe: {recipe}" if recipe else made,
+            *_origin(model),
+        ]
+    for output in summary.get("outputs", []):
+        lines += ["", output["path"], *_origin(output)]
     lines += ["", "Problems:" if summary["problems"] else "No problems found."]
     return lines[not lines[0] :] + [f"  - {problem}" for problem in summary["problems"]]
+
+
+def _origin(described: dict[str, Any]) -> list[str]:
+    if not (record := described.get("provenance")):
+        return []
+    made = f"Made by Landecho {record['landecho']}"
+    if "command" in record:
+        made += f", `{record['command']}`, from {counted(record.get('input_count', 0), 'file')}"
+    holes = listing(hole["name"] for hole in record.get("holes", []))
+    return [
+        f"{made}. --json shows the record.",
+        *[f"It has holes where damaged files were skipped: {holes}."] * bool(holes),
+    ]
 
 
 def _cloud_facts(summary: dict[str, Any]) -> dict[str, str]:

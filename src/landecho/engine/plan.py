@@ -19,7 +19,6 @@ class Scope:
     areas: BoxIndex | None
     part: BoxIndex | None = None
     needing_margin: tuple[Box, ...] = ()  # blocks for which the usual margin was not enough
-    is_first: bool = True
 
     @cached_property
     def margins(self) -> list[int]:
@@ -30,9 +29,8 @@ class Scope:
 
     @property
     def reach(self) -> int:
-        """How far around a place files are read."""
-        usual = sum(stage.margin for stage in self.line.stages) + self.line.task.usual_margin
-        return usual if self.is_first else max(usual, sum(self.margins))
+        """How far from a block the points lie that can change its result."""
+        return min(sum(stage.margin for stage in self.line.stages) + self.line.task.margin, sum(self.margins))
 
     def reads(self, boxes: np.ndarray) -> np.ndarray:
         """Which of the files with these boxes are read."""
@@ -42,8 +40,9 @@ class Scope:
             grown = boxes + np.array([-reach, -reach, reach, reach])
             return np.isin(everything, everything if places is None else places.touched_among(grown))
 
-        planned = near(self.areas, Scope(self.line, None).reach) & near(self.part, self.reach)
-        return planned | near(BoxIndex(self.needing_margin), sum(self.margins))
+        usual = sum(stage.margin for stage in self.line.stages) + self.line.task.usual_margin
+        planned = near(self.areas, usual) & near(self.part, self.reach)
+        return planned | near(BoxIndex(self.needing_margin), self.reach)
 
     def wants(self, box: Box) -> bool:
         return (self.areas is None or self.areas.touches(box)) and self.holds(box)
@@ -64,7 +63,7 @@ class Plan:
 
     def __init__(self, boxes: Mapping[int, Box], scope: Scope) -> None:
         self.margins, self.margin, self.wants = scope.margins, sum(scope.margins), scope.wants
-        table = np.reshape(list(boxes.values()), (-1, 4))
+        self._reach, table = scope.reach, np.reshape(list(boxes.values()), (-1, 4))
         is_read = scope.reads(table)
         # Sweeping along the longer side keeps the front of waiting blocks short.
         whole = Box.around(table[is_read] if is_read.any() else np.zeros((1, 4)))
@@ -78,4 +77,4 @@ class Plan:
         return int(self._read.touching(box).max(initial=0))
 
     def reads_all_around(self, box: Box) -> bool:
-        return not self._unread.touches(box.grown(self.margin))
+        return not self._unread.touches(box.grown(self._reach))

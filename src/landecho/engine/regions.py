@@ -49,7 +49,7 @@ def _shares(work: Assignment, threads: int) -> list[Assignment]:
         inside = [region] if scope.part is None else scope.part.boxes[scope.part.touching(region)]
         part = BoxIndex(np.clip(np.reshape(inside, (-1, 4)), region[:2] * 2, region[2:] * 2))
         own = replace(scope, part=part, needing_margin=tuple(filter(region.holds, scope.needing_margin)))
-        near = numbers[files.touching(region.grown(max(sum(scope.margins), scope.reach)))].tolist()
+        near = numbers[files.touching(region.grown(scope.reach))].tolist()
         done = {names[k]: work.gathered[names[k]] for k in gathered.touching(region)}
         share = replace(work, files={k: work.files[k] for k in near}, scope=own, gathered=done, region=region)
         shares += [share] if share.points else []

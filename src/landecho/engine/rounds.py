@@ -123,6 +123,7 @@ class Round:
                 self._damaged.add(hands.number)
             self.report(hands or FileRead(listed.stamp, dict(counts), list(keys["own"]), list(keys["strays"])), None)
             counts, keys = Counter(), defaultdict(set)
+            yield step + 1, Hands({}, {}, {}, {})  # so that what waited for this file need not wait for the next
 
     def _counted(self, level: int, passed: Iterator[tuple[int, BlockKey, Hands]]) -> Iterator[tuple[int, Hands]]:
         for step, key, hands in passed:

@@ -101,7 +101,7 @@ class _Sweep:
         if ledger.files:
             pending = ledger.pending([stamps[number] for number in np.array(sound)[planned]], scope.last_level)
             part, missed = BoxIndex(pending), [Box.of_blocks(key, key) for key in ledger.needing_margin]
-            scope = replace(scope, part=part, needing_margin=tuple(filter(part.touches, missed)), is_first=is_first)
+            scope = replace(scope, part=part, needing_margin=tuple(filter(part.touches, missed)))
             if is_first:
                 left = min(counts[scope.reads(boxes)].sum() / max(counts[planned].sum(), 1), 1)
                 self.run.messages.say(f"Resuming: {self.title} has {left:.0%} of its points left to read.")

@@ -10,6 +10,7 @@ import numpy as np
 from landecho.errors import LandechoError, counted, listing
 from landecho.formats.images import Image
 from landecho.formats.labels import MOST_CLASSES
+from landecho.formats.paths import located, on_disk
 
 if TYPE_CHECKING:
     from landecho.formats.table import Table
@@ -43,7 +44,7 @@ def read_centres(source: Any, bands: Sequence[str], read_table: Callable[[Any], 
 def _bare_numbers(source: Any, bands: Sequence[str]) -> np.ndarray | None:
     with suppress(ValueError, OSError):
         if isinstance(source, str | Path):
-            with Path(source).expanduser().open(encoding="utf-8-sig") as file:
+            with on_disk(located(source)) as path, path.expanduser().open(encoding="utf-8-sig") as file:
                 rows = [line.replace(",", " ").split() for line in file.readlines(2**22) if line.strip()]
             # A first row of 0, 1, 2 ... is how pandas names columns that have no names.
             is_header = rows[:1] in ([list(bands)], [[str(k) for k in range(len(bands))]]) and len(bands) > 1

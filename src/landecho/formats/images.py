@@ -12,6 +12,7 @@ import numpy as np
 
 from landecho.errors import LandechoError, choices, listing
 from landecho.formats.colours import Colour, class_colours
+from landecho.formats.guarded_files import guarded
 from landecho.formats.outputs import Output
 from landecho.formats.paths import PathLike
 from landecho.formats.raster_files import CLASS_TAG, PLANE_TAG, RASTER_SUFFIXES, RasterGrid, gdal_settings, opened
@@ -100,7 +101,8 @@ def geotiff(
     packing = {"compress": "deflate", "zlevel": 1, "num_threads": workers} if packed else {}
     has_palette = bool(layout.classes) and layout.dtype in ("uint8", "uint16")
     packing |= {"photometric": "palette" if has_palette else "minisblack"}
-    with gdal_settings(), opened(path, "w", driver="GTiff", **size, **place, **storage, **packing) as file:
+    profile = size | place | storage | packing
+    with guarded() as guard, gdal_settings(), opened(path, "w", driver="GTiff", opener=guard.open, **profile) as file:
         file.descriptions = layout.names
         if layout.units:
             file.units = layout.units
@@ -112,6 +114,7 @@ def geotiff(
 
         def write(window: Window, values: np.ndarray) -> None:
             file.write(values.reshape(-1, *window.shape).astype(layout.dtype, copy=False), window=window.within())
+            guard.check()
 
         yield write
     if has_palette:

@@ -8,6 +8,7 @@ import numpy as np
 from laspy import LazBackend
 from pyproj import CRS
 
+from landecho.formats.guarded_files import guarded
 from landecho.formats.provenance import Record
 from landecho.formats.stamps import CLOUD_RECORD, cloud_stamp
 
@@ -42,11 +43,11 @@ def write_cloud(
                 False,
             )
     compress = path.suffix.lower() == ".laz"
-    with laspy.open(
-        path, "w", header=header, do_compress=compress, laz_backend=backend, encoding_errors="replace"
-    ) as writer:
+    options = {"do_compress": compress, "laz_backend": backend, "encoding_errors": "replace"}
+    with guarded() as guard, laspy.open(guard.open(path, "w+b"), "w", header=header, **options) as writer:
         for batch in batches:
             writer.write_points(laspy.PackedPointRecord(batch, header.point_format))
+            guard.check()
         if header.evlrs:
             writer.write_evlrs(header.evlrs)
 

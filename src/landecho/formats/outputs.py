@@ -1,12 +1,13 @@
 """Outputs that appear whole or not at all, and never in place of an input."""
 
+import errno
 import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from landecho.errors import LandechoError, listing
+from landecho.errors import LandechoError, PassingError, listing
 from landecho.formats.paths import UNFINISHED, Location, PathLike
 from landecho.formats.provenance import Record
 from landecho.formats.remote import is_url
@@ -65,11 +66,16 @@ class Output:
             self._publish(draft, target)
         except BaseException as error:
             work.close(keep_done=worth_resuming(error))
+            if type(error).__module__ in ("pyogrio.errors", "sqlite3"):
+                fault = str(error).rpartition("failed: ")[2]
+                raise PassingError(f"{self.path} could not be written ({fault}). Check the free space.") from None
             raise
         work.close(keep_done=False)
 
     def _stamp(self, draft: Path, record: Record) -> None:
         if self.members is None:
+            if draft.suffix.lower() == ".geojson":
+                _require_whole(draft)
             if not stamp(draft, record):
                 draft.with_name(draft.name + SIDECAR).write_text(json.dumps(record, indent=2) + "\n")
             return
@@ -103,6 +109,14 @@ def _replace(draft: Path, target: Path) -> None:
     if draft.exists():
         target.parent.mkdir(parents=True, exist_ok=True)
         draft.replace(target)
+
+
+def _require_whole(geojson: Path) -> None:
+    """GDAL does not report it if the last lines find no room."""
+    with geojson.open("rb") as stream:
+        stream.seek(max(geojson.stat().st_size - 8, 0))
+        if not stream.read().replace(b"\r", b"").endswith(b"\n]\n}\n"):
+            raise OSError(errno.ENOSPC, "It could not be written to the end", geojson.name)
 
 
 def _local(path: PathLike) -> Path:

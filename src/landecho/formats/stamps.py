@@ -1,10 +1,11 @@
 """Putting the provenance record into each kind of output, and reading it back."""
 
 import json
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
+from landecho.formats.guarded_files import guarded
 from landecho.formats.provenance import Record, abridged, anonymous
 
 TAG, MODEL_MEMBER, SIDECAR = "LANDECHO_PROVENANCE", "provenance.json", ".provenance.json"
@@ -31,7 +32,7 @@ def stamp(path: Path, record: Record) -> bool:
     if suffix in (".tif", ".tiff"):
         from landecho.formats.raster_files import opened
 
-        with opened(path, "r+") as raster:
+        with guarded() as guard, opened(path, "r+", opener=guard.open) as raster:
             raster.update_tags(**{TAG: text, "TIFFTAG_SOFTWARE": f"Landecho {record['landecho']}"})
     elif suffix == ".gpkg":
         _stamp_geopackage(path, text)
@@ -76,11 +77,16 @@ def _stamp_geopackage(path: Path, text: str) -> None:
         )
 
 
-def read_stamp(path: Path) -> Any:
-    """The record of a raster, vector file, table, cloud, model or output folder. None if it has none."""
+def read_stamp(path: Path) -> Record | None:
+    """The record of a raster, vector file, table, cloud or model. None if it has none that can be read."""
+    with suppress(Exception):  # each library has its own for a damaged file, which its reader then reports
+        record = json.loads(_stamp_text(path))
+        return record if isinstance(record["landecho"], str) else None
+    return None
+
+
+def _stamp_text(path: Path) -> Any:
     suffix, text = path.suffix.lower(), None
-    if (summary := path / "summary.json").is_file():
-        return json.loads(summary.read_bytes()).get("provenance")
     if (sidecar := path.with_name(path.name + SIDECAR)).is_file():
         text = sidecar.read_bytes()
     elif suffix in (".tif", ".tiff"):
@@ -106,4 +112,4 @@ def read_stamp(path: Path) -> Any:
 
         with laspy.open(path) as reader:
             text = next((each.record_data for each in reader.header.vlrs if each.user_id == CLOUD_RECORD[0]), None)
-    return text and json.loads(text)
+    return text

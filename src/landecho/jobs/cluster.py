@@ -15,7 +15,7 @@ from landecho.formats.centres import read_centres
 from landecho.formats.images import Layout
 from landecho.formats.labels import Legend
 from landecho.formats.outputs import Output
-from landecho.formats.paths import PathLike
+from landecho.formats.paths import PathLike, located
 from landecho.formats.stack import Stack
 from landecho.jobs.cluster_fitting import Spectral, from_areas, from_patches, scaling_of
 from landecho.jobs.cluster_mapping import ClusterMapping, cluster_statistics
@@ -90,7 +90,7 @@ def cluster(
         stack = inputs.stack(rasters, bands, nodata)
         stack = stack.only([stack.band_named(name, "--band") for name in names_in(band)] or stack.names)
         size = min(whole_within(sample_size, 100, 2_000_000, "--sample-size"), _MOST_SAMPLED_VALUES // len(stack.names))
-        inputs.paths += [Path(centres)] if isinstance(centres, str | Path) else []
+        inputs.paths += [located(centres)] if isinstance(centres, str | Path) else []
         given = None if centres is None else read_centres(centres, stack.names, inputs.table)
         rules = iterations, changed, movement, min_clusters, max_clusters, max_sd, min_distance, min_share
         clustering = Clustering(method, seed, clusters, start, given, *rules, bins, connectivity)

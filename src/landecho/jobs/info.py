@@ -18,8 +18,10 @@ from landecho.formats.channels import ChannelsOption
 from landecho.formats.cloud_files import is_cloud_name
 from landecho.formats.holes import Hole
 from landecho.formats.las import CloudFile
-from landecho.formats.paths import CLOUD_SUFFIXES
+from landecho.formats.paths import CLOUD_SUFFIXES, IMAGE_SUFFIXES, Location, PathLike, located
 from landecho.formats.point_arrays import is_in_memory
+from landecho.formats.remote import Remote
+from landecho.formats.stamps import SIDECAR, read_stamp
 from landecho.formats.survey import survey_of
 from landecho.geo.crs import crs_name, parse_crs
 from landecho.jobs.inputs import checked_clouds
@@ -42,19 +44,30 @@ def info(
     """
     given, forced = parse_crs(crs, "--crs"), parse_crs(force_crs, "--force-crs")
     items = [inputs] if is_in_memory(inputs) or isinstance(inputs, str | os.PathLike) else list(inputs)
-    others = [
-        Path(item) for item in items if not is_in_memory(item) and Path(item).is_file() and not is_cloud_name(item)
-    ]
-    clouds = [item for item in items if is_in_memory(item) or Path(item) not in others]
+    others = [located(item) for item in items if not is_in_memory(item) and _is_other_file(item)]
+    clouds = [item for item in items if is_in_memory(item) or located(item) not in others]
     summary: Summary = {"problems": []}
     with Run(workers=workers, quiet=quiet) as run:
         if clouds:
             summary = _clouds(clouds, Recipe().with_channels(channels), given, forced, run)
         for path in others:
-            kind, description = ("models", _model(path)) if path.suffix == ".landecho" else ("rasters", _raster(path))
+            record = read_stamp(path) if isinstance(path, Path) else None
+            if record and path.suffix.lower() not in (".landecho", *IMAGE_SUFFIXES):
+                kind, description = "outputs", Summary()
+            else:
+                kind, description = (
+                    ("models", _model(path)) if path.suffix == ".landecho" else ("rasters", _raster(path))
+                )
             summary["problems"] += description.pop("problems", [])
-            summary.setdefault(kind, []).append({"path": str(path)} | description)
+            summary.setdefault(kind, []).append({"path": str(path)} | description | {"provenance": record})
     return summary
+
+
+def _is_other_file(item: PathLike) -> bool:
+    file = located(item)
+    if isinstance(file, Remote):
+        return file.suffix.lower() in (".landecho", *IMAGE_SUFFIXES) and "*" not in file.name
+    return file.is_file() and (not is_cloud_name(item) or Path(f"{file}{SIDECAR}").exists())
 
 
 def _clouds(clouds: list[Any], recipe: Recipe, given: Any, forced: Any, run: Run) -> Summary:
@@ -93,6 +106,8 @@ def _clouds(clouds: list[Any], recipe: Recipe, given: Any, forced: Any, run: Run
     if others := by_number[NO_CHANNEL]:
         problems.append(f"None of the channels holds {counted(others, 'point')}. Metrics and rasters leave those out.")
     summary |= {"channels": counts, "suggested_channels": suggested_channels(censuses)}
+    if files and isinstance(first := files[0].path, Path) and files[0].header is None:
+        summary["provenance"] = read_stamp(first)
     return summary | {"problems": damaged + problems + _faults(censuses)}
 
 
@@ -159,15 +174,15 @@ def _faults(censuses: dict[CloudFile, Census]) -> list[str]:
     return faults
 
 
-def _raster(path: Path) -> Summary:
+def _raster(path: Location) -> Summary:
     from landecho.formats.raster_files import describe_raster
 
     return describe_raster(path, f"Give clouds ({', '.join(CLOUD_SUFFIXES)}), rasters or models.")
 
 
-def _model(path: Path) -> Summary:
+def _model(path: Location) -> Summary:
     from landecho.model.model import Model
 
-    model = Model.load(path)
+    model = Model.load(path.url if isinstance(path, Remote) else path)
     made = {"recipe": model.recipe and model.recipe.to_json(), "bands": model.image and list(model.image.bands)}
     return model.summary | made | {"features": list(model.features)}
