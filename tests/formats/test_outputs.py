@@ -67,4 +67,5 @@ def test_a_run_that_is_overtaken_by_another_harms_nothing(tmp_path):
         first.write_text("first")
         with output.staged() as (second, _):
             second.write_text("second")
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["second"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["out.csv", "out.csv.provenance.json"]
+    assert (tmp_path / "out.csv").read_text() == "second"

@@ -11,7 +11,8 @@ from landecho.formats.paths import IMAGE_SUFFIXES
 from landecho.formats.remote import MissingError, Remote, RemoteStream
 
 # GDAL tries dozens of names beside a file, and each would cost a request.
-_COMPANIONS = (".aux.xml", ".msk", ".tfw", ".pgw", ".jgw", ".j2w", ".wld", ".hdr")
+_APPENDED = (".aux.xml", ".msk")
+_COMPANIONS = (*_APPENDED, ".tfw", ".pgw", ".jgw", ".j2w", ".wld", ".hdr")
 _ROOT = "remote/"
 
 
@@ -49,7 +50,8 @@ class Served(FileContainer):
         return False
 
     def ls(self, path: str) -> list[str]:
-        return []
+        names = (self.file.name + ending if ending in _APPENDED else self.file.stem + ending for ending in _COMPANIONS)
+        return [self.file.name, *(name for name in names if self._find(name))]
 
     def mtime(self, path: str) -> int:
         return 0
