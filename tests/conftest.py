@@ -8,7 +8,7 @@ from districts import write_district
 from hypothesis import settings
 
 from landecho.formats.las import CloudFile
-from landecho.simulate.delivery import write_survey
+from landecho.simulate.delivery import write_survey, write_young_survey
 
 # No library may look for keys anywhere but where a test puts them.
 os.environ.update(AWS_EC2_METADATA_DISABLED="true", CPL_AWS_AUTODETECT_EC2="NO")
@@ -61,3 +61,11 @@ def decoded(monkeypatch):
 
     monkeypatch.setattr(CloudFile, "batches", counting)
     return counts
+
+
+@pytest.fixture(scope="session")
+def young(tmp_path_factory):
+    """A simulated delivery from young stands, with its field sheet. Tests must not change it."""
+    folder = tmp_path_factory.mktemp("young")
+    write_young_survey(folder, size=360, density=1.2, seed=5)
+    return folder

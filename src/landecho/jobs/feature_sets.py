@@ -1,12 +1,15 @@
 """The sets of features that `compare` sets against each other."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from landecho.errors import LandechoError
 from landecho.features.options import names_in
 from landecho.jobs.scenes import Scene
 from landecho.learn.candidates import matching
+
+if TYPE_CHECKING:
+    from landecho.features.source import Source
 
 ALL = "all"
 _STUDY_INTENSITIES = ("avg", "p05", "p10", "p25", "p50", "p75")
@@ -17,9 +20,10 @@ class FeatureSet(NamedTuple):
     searched: bool = False  # whether the best subset of them is found, inside the folds
 
 
-def feature_sets(names: tuple[str, ...], scene: Scene | None, subsets: Any) -> dict[str, FeatureSet]:
+def feature_sets(
+    names: tuple[str, ...], scene: Scene | None, clouds: "Source | None", subsets: Any
+) -> dict[str, FeatureSet]:
     """The first holds all features. Those of channels, or of texture, follow unless the user gives `subsets`."""
-    clouds = getattr(scene, "clouds", None)
     if subsets:
         sets = {ALL: FeatureSet(names)} | _given(names, subsets)
     elif clouds:
@@ -76,13 +80,11 @@ def _by_texture(names: tuple[str, ...], scene: Scene) -> dict[str, FeatureSet]:
     band_of = {name: name if scene.noun == "pixel" else name.rpartition("_")[0] for name in names}
     tone = tuple(name for name in names if band_of[name] in textured)
     with_texture = tuple(name for name in names if band_of[name] in textured or band_of[name] in measures)
-    title = next(iter(textured)) if len(textured) == 1 else "bands"
+    title, bands = next(iter(textured)) if len(textured) == 1 else "bands", scene.image.bands
     sets = {ALL: FeatureSet(names)} if with_texture != names else {}
     return sets | {
+        "other bands": FeatureSet(tuple(name for name in names if name not in with_texture and band_of[name] in bands)),
         f"{title} + texture": FeatureSet(with_texture),
         f"{title} + best texture": FeatureSet(with_texture, searched=True),
-        "other bands": FeatureSet(
-            tuple(name for name in names if band_of[name] in set(scene.image.bands) - set(textured))
-        ),
         title: FeatureSet(tone),
     }
