@@ -31,27 +31,33 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def manual_commands(program):
+    """The words of each example in the page on large runs that starts with this."""
+    page = (Path(__file__).parent.parent / "docs" / "large-runs.md").read_text("utf-8")
+    lines = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).splitlines()
+    return [line.removesuffix("&").split() for line in lines if line.startswith(program)]
+
+
 class DaskCluster:
-    """`dask scheduler` and `dask worker`, started in another folder than the client's."""
+    """The scheduler and the two workers of the manual, started in another folder than the client's."""
 
     def __init__(self, folder):
-        self.folder, self.file, self.workers = folder, folder / "scheduler.json", []
-        self.scheduler = self._start("scheduler", "--port", "0")
-        self.address = wait_for(self._stated_address)
+        self.folder, self.file = folder, folder / "dask.json"
+        self.scheduler = self._start(*manual_commands("dask scheduler")[0])
+        self.workers = [self._start(*words, "--no-nanny") for words in manual_commands("dask worker")]
+
+    @property
+    def address(self):
+        return wait_for(self._stated_address)
 
     def _start(self, *words):
-        local = ["--host", HOST, "--no-dashboard", "--dashboard-address", f"{HOST}:0", "--scheduler-file", self.file]
-        variables = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-        return subprocess.Popen(
-            [sys.executable, "-m", "dask", *words, *local], cwd=self.folder, env=variables, **_QUIET
-        )
+        assert f"--host {HOST} " in (line := " ".join(words)) and f"--dashboard-address {HOST}:0" in line
+        variables = os.environ | {"OPENBLAS_NUM_THREADS": "1", "DASK_TEMPORARY_DIRECTORY": str(self.folder)}
+        return subprocess.Popen([sys.executable, "-m", *words], cwd=self.folder, env=variables, **_QUIET)
 
     def _stated_address(self):
         with suppress(OSError, ValueError):
             return json.loads(self.file.read_text())["address"]
-
-    def add_worker(self):
-        self.workers.append(self._start("worker", "--nthreads", "1", "--no-nanny", "--local-directory", self.folder))
 
     def stop(self):
         for process in (*self.workers, self.scheduler):

@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 import time
 from pathlib import Path
@@ -8,7 +9,7 @@ import pandas as pd
 import pytest
 from districts import content, spoil
 from scenes import SOUTH, WEST, centres, scene, state_bounds, write
-from servers import HOST, DaskCluster, free_port, wait_for
+from servers import HOST, DaskCluster, free_port, manual_commands, wait_for
 
 import landecho
 from landecho import LandechoError
@@ -23,8 +24,6 @@ distributed = pytest.importorskip("distributed")
 def cluster(tmp_path_factory):
     cluster = DaskCluster(tmp_path_factory.mktemp("dask"))
     try:
-        cluster.add_worker()
-        cluster.add_worker()
         with distributed.Client(cluster.address, set_as_default=False) as cluster.client:
             cluster.client.wait_for_workers(2, timeout=120)
             yield cluster
@@ -66,6 +65,11 @@ def test_rasters_give_the_same(cluster, district):
         "vectorize sieved.tif -o polygons.gpkg",
     ):
         assert_same_on(cluster, line)
+
+
+def test_the_examples_of_the_manual_run(cluster, district):
+    shutil.copy(cluster.file, "dask.json")
+    assert [run(words[1:]) for words in manual_commands("landecho")] == [0, 0, 0]
 
 
 def test_a_client_serves_python_with_its_own_functions_and_stays_open(cluster, district):

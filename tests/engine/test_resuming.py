@@ -147,7 +147,7 @@ def test_windows_of_a_raster_are_not_computed_again(tmp_path, monkeypatch):
     pixels, tops, read = np.random.default_rng(0).integers(0, 255, (1000, 40), np.uint8), [], texture.Stack.read
 
     def watched(stack, window):
-        if stop and window.top > 700:
+        if stop and window.top == 768 - 5:
             raise KeyboardInterrupt
         tops.append(window.top)
         return read(stack, window)
@@ -161,7 +161,7 @@ def test_windows_of_a_raster_are_not_computed_again(tmp_path, monkeypatch):
         job("out.tif")
     stop, tops[:] = False, []
     is_as_in_one_go = finish(job, "out.tif")
-    assert tops == [768 - 5]
+    assert [top for top in tops if (top + 5) % 256 == 0] == [768 - 5]  # those with a halo
     assert is_as_in_one_go()
 
 

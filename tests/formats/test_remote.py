@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import rasterio
+import rasterio.shutil
 from copc_files import write_copc
 from districts import content, cut_short
 from scenes import centres, scene, write
@@ -84,11 +85,17 @@ def test_a_lost_connection_is_never_skipped_as_damage(files, web, capfd, monkeyp
     assert not Path("out.tif").exists()
 
 
-def test_a_world_file_beside_a_picture_places_it(tmp_path, web):
+def test_a_world_file_is_not_overlooked(tmp_path, web):
     place = rasterio.Affine(2, 0, 500, 0, -2, 900)
     with rasterio.open(tmp_path / "a.png", "w", "PNG", 9, 9, 1, None, place, "uint8", worldfile="YES") as file:
         file.write(np.ones((1, 9, 9), np.uint8))
-    assert landecho.majority(f"{web.url}/a.png").transform == place
+    with pytest.raises(LandechoError, match="placed by a world file"):
+        landecho.majority(f"{web.url}/a.png")
+
+
+def test_a_vrt_finds_its_sources(files, web):
+    rasterio.shutil.copy("dtm.tif", "dtm.vrt", driver="VRT")
+    np.testing.assert_array_equal(landecho.pca(f"{web.url}/dtm.vrt"), landecho.pca("dtm.tif"))
 
 
 def test_no_password_or_signature_reaches_an_output_or_a_message(files, web, capfd):

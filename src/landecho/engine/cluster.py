@@ -140,8 +140,11 @@ def _applied(task: Parcel, item: Parcel) -> Any:
 def _connected(scheduler: Any) -> Any:
     options: dict[str, Any] = {"timeout": CONNECT_SECONDS, "set_as_default": False}
     if isinstance(scheduler, os.PathLike) or str(scheduler).endswith(".json"):
-        if not Path(scheduler).is_file():
-            raise LandechoError(f"The scheduler file {scheduler} does not exist. Start `dask scheduler` first.")
+        deadline = time.monotonic() + CONNECT_SECONDS  # a script may have started the scheduler just now
+        while not Path(scheduler).is_file():
+            if time.monotonic() > deadline:
+                raise PassingError(f"The scheduler file {scheduler} does not exist. Start `dask scheduler` first.")
+            time.sleep(0.1)
         options["scheduler_file"], scheduler = str(scheduler), None
     elif not (":" in scheduler if isinstance(scheduler, str) else hasattr(scheduler, "scheduler_address")):
         raise LandechoError(f"--scheduler takes an address such as tcp://host:8786 or a .json file, not {scheduler!r}.")

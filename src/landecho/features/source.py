@@ -11,6 +11,7 @@ from landecho.cloud.custom_metrics import MetricFunction
 from landecho.cloud.forest_metrics import CEILING
 from landecho.cloud.points import GROUND, NO_CHANNEL
 from landecho.engine.deal import Adjustment, channel_count
+from landecho.engine.limits import require_raster
 from landecho.engine.run import Run
 from landecho.engine.sweep import Swept, sweep
 from landecho.engine.tasks import BlockTask, Stage
@@ -60,6 +61,8 @@ class Source:
         self, grid: Grid, *, only: tuple[str, ...] | None = None, areas: BoxIndex | None = None
     ) -> Iterable[Rows]:
         """Patches of the cells that have returns, from north to south. With `areas`, at least those that touch one."""
+        if areas is None:
+            require_raster(self.survey, grid.cell, as_file=self.run.output is not None)
         task = Measure(self.recipe, self.heights, grid, self.functions, coverage=areas is not None, only=only)
         patches = self._sweep(task, "Cells", areas)
         if not any(len(patch.ids) for patch in patches):

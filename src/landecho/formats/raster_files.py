@@ -59,7 +59,10 @@ def open_raster(path: PathLike | Remote, remedy: str) -> Iterator[rasterio.Datas
                 from landecho.formats.remote_rasters import served
 
                 container = files.enter_context(served(file))
-                yield files.enter_context(opened(container.path, opener=container))
+                raster = files.enter_context(opened(container.path, opener=container))
+                if raster.transform.is_identity:
+                    container.refuse_world_file()
+                yield raster
             else:
                 yield files.enter_context(opened(path))  # type: ignore[arg-type]
     except rasterio.RasterioIOError:

@@ -128,11 +128,7 @@ class Raster:
 
     def write(self, path: Path, workers: int = 1, *, packed: bool = True) -> None:
         height, width = self.shape
-        if (height // _TILE + 1) * (width // _TILE + 1) > _MOST_TILES:
-            raise LandechoError(
-                f"The points span {width:,} x {height:,} cells of {self.cell:g} m, too many for one raster. "
-                "Remove stray points, map distant areas separately, or use a larger --cell."
-            )
+        require_writable(height, width, self.cell)
         layout = Layout(self.names, units=tuple("metre" * (name in self._in_metres) for name in self.names))
         with geotiff(path, self.grid, layout, workers, _TILE, packed=packed) as write:
             for (row, column), tile in self._tiles(self.names):
@@ -171,3 +167,11 @@ class Raster:
         for shared in filter(None, map(window.shared_with, self._holes)):
             tile[:, *shared.within(window)] = np.nan
         return tile
+
+
+def require_writable(height: int, width: int, cell: float) -> None:
+    if (height // _TILE + 1) * (width // _TILE + 1) > _MOST_TILES:
+        raise LandechoError(
+            f"The points span {width:,} x {height:,} cells of {cell:g} m, too many for one raster. "
+            "Remove stray points, map distant areas separately, or use a larger --cell."
+        )

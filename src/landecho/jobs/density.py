@@ -127,6 +127,7 @@ def density(
             findings += failure_findings(failing, tables.channels, least)
         summary |= {"findings": findings} | closing_with_report(run)
         raster = Raster(DensityCells(results, grid.cell), Frame.anchored(grid.cell, survey.crs, survey.unit))
+        raster.mark(run.holes)
         if folder:
             from landecho.report.density import density_page
 

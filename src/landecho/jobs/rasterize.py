@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from landecho.engine.limits import require_raster
 from landecho.engine.run import Run
 from landecho.errors import LandechoError, counted
 from landecho.features.binning import Binning
@@ -80,6 +81,8 @@ def rasterize(
         source = inputs.source(survey, recipe, {}, dtm if on_terrain else None, normalized or not on_terrain)
         draft = stage_file(inputs, output, overwrite, raster=True)
         frame = _frame(survey, cell, template, plane, run)
+        if frame.size is None and frame.plane is None:
+            require_raster(survey, frame.cell, as_file=draft is not None)
 
         binning = Binning(chosen, frame, recipe, source.heights, _depths(frame, max_depth))
         blocks, counts = source.sweep(binning, "Points", _area(frame))
