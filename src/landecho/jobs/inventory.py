@@ -13,7 +13,7 @@ from landecho.features.options import Names, filled, names_in, one_of
 from landecho.forest.area_means import assisted_mean
 from landecho.forest.stands import ADVICE, AREA, BORDERS
 from landecho.formats.channels import ChannelsOption
-from landecho.formats.paths import PathLike
+from landecho.formats.paths import PathLike, located
 from landecho.formats.table import Table
 from landecho.geo.grid import Grid
 from landecho.geo.rows import Columns
@@ -143,7 +143,7 @@ def inventory(
                 "Clouds under the plots": listing(path.name for path in under_plots.survey.paths),
                 "Clouds mapped": listing(path.name for path in to_map.survey.paths),
                 **{title: Path(table.name).name for title, table in tables.items() if table},
-                "Heights": "Z as given" if normalized else Path(dtm).name if dtm else "TIN of the ground points",
+                "Heights": "Z as given" if normalized else located(dtm).name if dtm else "TIN of the ground points",
                 "Covariates": ", ".join(study.covariates),
                 "Strata": study.strata,
                 "Border cells": stand_table and {"area": "count by area", "inner": "count little"}[borders],
