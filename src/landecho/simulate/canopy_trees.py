@@ -16,7 +16,9 @@ def in_canopy(trees: pd.DataFrame) -> np.ndarray:
     return ~np.isin(np.arange(len(trees)), under[heights[over] > heights[under]])
 
 
-def canopy_scores(trees: pd.DataFrame, tops: pd.DataFrame, area: shapely.Geometry, *, in_space: bool = True) -> dict[str, Any]:
+def canopy_scores(
+    trees: pd.DataFrame, tops: pd.DataFrame, area: shapely.Geometry, *, in_space: bool = True
+) -> dict[str, Any]:
     """Within `area`. A top that matches a tree below the canopy is neither right nor false.
 
     Without `in_space`, trees are matched as stems of unknown height are.
