@@ -1,44 +1,73 @@
-"""Colours for classes."""
+"""Colours for classes, which colour-blind readers can tell apart too."""
 
-import colorsys
 import re
-from collections.abc import Mapping
-from itertools import chain, count
+from collections.abc import Iterator, Mapping
+from itertools import cycle, product
+
+import numpy as np
 
 Colour = tuple[int, int, int]
 
-# From Paul Tol's and Okabe and Ito's palettes, which colour-blind readers can tell apart.
 _EXPECTED = {
     "unclassified": "000000",
     "water|lakes?|rivers?|sea": "0072b2",
-    "forests?|trees?|wood(land)?s?": "117733",
-    "buildings?|roofs?|urban|developed|built": "cc3311",
-    "grass(land)?|herbaceous|meadow|lawn|pasture": "bbcc33",
-    "fields?|crops?|agriculture|cropland": "f0e442",
-    "asphalt|roads?": "555555",
-    "gravel|concrete": "bbbbbb",
-    "bare|soil|sand|sediment|ground": "ddaa77",
+    "forests?|trees?|wood(land)?s?": "0b5d36",
+    "buildings?|roofs?|urban|developed|built": "e0581c",
+    "grass(land)?|herbaceous|meadow|lawn|pasture": "a6cf4f",
+    "fields?|crops?|agriculture|cropland": "fff06a",
+    "asphalt|roads?": "2e2e48",
+    "gravel|concrete": "c4c8dc",
+    "bare|soil|sand|sediment|ground": "f2dcb8",
     "shrub(s|land)?|vegetation": "44aa99",
 }
-_OTHERS = ("e69f00", "56b4e9", "882255", "44aa99", "332288", "ddcc77", "cc79a7", "999933", "117733", "cc3311", "bbbbbb")
+# From Paul Tol's and Okabe and Ito's palettes.
+_OTHERS = "e69f00 56b4e9 882255 009e73 f0e442 332288 d55e00 cc79a7 0072b2 dddddd 117733 999933"
+_APART = 0.1  # in Oklab, where black is 1 from white and about 0.02 can just be seen
+# What becomes of linear red, green and blue with all cones, and without each kind (Machado and others 2009).
+_VISIONS = np.array(
+    [
+        np.eye(3),
+        [[0.152286, 1.052583, -0.204868], [0.114503, 0.786281, 0.099216], [-0.003882, -0.048116, 1.051998]],
+        [[0.367322, 0.860646, -0.227968], [0.280085, 0.672501, 0.047413], [-0.011820, 0.042940, 0.968881]],
+        [[1.255528, -0.076749, -0.178779], [-0.078411, 0.930809, 0.147602], [0.004733, 0.691367, 0.303900]],
+    ]
+)
+_CONES = np.array([[0.412221, 0.536333, 0.051446], [0.211903, 0.6807, 0.107397], [0.088302, 0.281719, 0.629979]])
+_OKLAB = np.array([[0.210454, 0.793618, -0.004072], [1.977998, -2.428592, 0.450594], [0.025904, 0.782772, -0.808676]])
 
 
 def class_colours(classes: Mapping[int, str]) -> dict[int, Colour]:
-    """A different colour for each code: water is blue and forest green, where the names tell."""
-    chosen: dict[int, str] = {}
+    """A colour for each code: water is blue and forest green, where the names tell."""
+    chosen: dict[int, Colour] = {}
     for words, colour in _EXPECTED.items():
         if codes := [code for code, name in classes.items() if re.search(rf"(\b|_)({words})(\b|_)", name.lower())]:
-            chosen[codes[0]] = colour
-    spare = chain((_rgb(colour) for colour in _OTHERS if colour not in chosen.values()), map(_spread, count()))
-    return {code: _rgb(chosen[code]) if code in chosen else next(spare) for code in classes}
+            chosen[codes[0]] = _rgb(colour)
+    spare = cycle(_unlike(list(chosen.values())))
+    return {code: chosen.get(code) or next(spare) for code in classes}
+
+
+def _unlike(taken: list[Colour]) -> Iterator[Colour]:
+    """The first usual colour that is far from all before it in every kind of vision, and else the farthest of any."""
+    usual, levels = [_rgb(text) for text in _OTHERS.split()], range(20, 256, 32)
+    choices = usual + list(product(levels, levels, levels))
+    seen = _as_seen(choices)
+
+    def distances(colour: Colour) -> np.ndarray:
+        return np.linalg.norm(seen - _as_seen([colour]), axis=2).min(axis=0)
+
+    nearest = np.min([distances(colour) for colour in (*taken, (255, 255, 255), (0, 0, 0))], axis=0)
+    while nearest.any():
+        apart = np.flatnonzero(nearest[: len(usual)] >= _APART)
+        yield (colour := choices[apart[0] if len(apart) else nearest.argmax()])
+        nearest = np.minimum(nearest, distances(colour).round(9))
+
+
+def _as_seen(colours: list[Colour]) -> np.ndarray:
+    """Oklab (Ottosson 2020), by vision and colour."""
+    linear = (np.array(colours) / 255) ** 2.2
+    return np.cbrt((linear @ _VISIONS.mT).clip(0, 1) @ _CONES.T) @ _OKLAB.T
 
 
 def _rgb(text: str) -> Colour:
     red, green, blue = bytes.fromhex(text)
     return red, green, blue
-
-
-def _spread(number: int) -> Colour:
-    """Hues a golden angle apart, in three shades."""
-    red, green, blue = colorsys.hls_to_rgb(number * 0.381966 % 1, (0.75, 0.3, 0.55)[number % 3], 0.6)
-    return round(255 * red), round(255 * green), round(255 * blue)

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from landecho.formats.colours import Colour, class_colours
 from landecho.formats.outputs import Output
 from landecho.formats.paths import PathLike
 from landecho.formats.raster_files import CLASS_TAG, PLANE_TAG, RASTER_SUFFIXES, RasterGrid, gdal_settings, opened
+from landecho.formats.styles import write_raster_legend
 from landecho.geo.crs import crs_name
 from landecho.geo.windows import Window
 
@@ -113,7 +113,7 @@ def geotiff(
 
         yield write
     if has_palette:
-        _write_legend(path, layout.classes)
+        write_raster_legend(path, layout.classes, layout.colours)
 
 
 @contextmanager
@@ -127,12 +127,3 @@ def file_or_image(
     else:
         with geotiff(path, grid, layout, workers) as write:
             yield write, None
-
-
-def _write_legend(path: Path, classes: Mapping[int, str]) -> None:
-    """GeoTIFF has no place for class names that QGIS and ArcGIS look in, so GDAL keeps them beside the file."""
-    dataset = ElementTree.Element("PAMDataset")
-    names = ElementTree.SubElement(ElementTree.SubElement(dataset, "PAMRasterBand", band="1"), "CategoryNames")
-    for code in range(max(classes) + 1):
-        ElementTree.SubElement(names, "Category").text = classes.get(code, "")
-    ElementTree.ElementTree(dataset).write(f"{path}.aux.xml", "utf-8")

@@ -8,7 +8,7 @@ import shapely
 
 from landecho.geo.windows import Window
 
-_MOST_PIXELS, _MOST_PANELS = 1100, 6
+_MOST_PIXELS, _MOST_PANELS = 2048, 6
 
 
 class Panel(NamedTuple):
@@ -27,7 +27,7 @@ class Overview:
         self.hidden, self.panels = len(inside[_MOST_PANELS:]), []
         for members in inside[:_MOST_PANELS]:
             area = Window(*shapely.total_bounds(members).astype(int).tolist())
-            step = -(-max(area.shape) // _MOST_PIXELS)
+            step = -(-max(area.shape) * min(len(inside), 2) // _MOST_PIXELS)
             self.panels.append(Panel(area, step, np.full(-(-np.array(area.shape) // step), np.nan, np.float32)))
 
     def add(self, window: Window, values: np.ndarray, valid: np.ndarray) -> None:

@@ -8,8 +8,11 @@ from pathlib import Path
 import pandas as pd
 
 from landecho.errors import counted
+from landecho.forest.stands import ADVICE
+from landecho.formats.colours import class_colours
 from landecho.formats.outputs import Output
 from landecho.formats.rasters import Raster
+from landecho.formats.styles import style_layers
 from landecho.formats.tables import write_table
 from landecho.jobs.results import Summary, write_report
 from landecho.model.file import write_model
@@ -17,6 +20,7 @@ from landecho.model.quantity_model import QuantityModel
 
 INVENTORY_FILES = ("plots.csv", "map.tif", "model.landecho", "report.html", "summary.json")
 OPTIONAL_FILES = {"stands": ("stands.gpkg", "stands.xlsx"), "test_plots": ("test-plots.csv",)}
+_VERDICTS = {1: "tend", 2: "leave", 3: "visit"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,6 +52,8 @@ def write_inventory(result: Inventory, page: str, folder: Path) -> None:
     for key, names in OPTIONAL_FILES.items():
         for name in names if getattr(result, key) is not None else ():
             write_table(getattr(result, key), folder / name)
+    if result.stands is not None and ADVICE in result.summary.get("tending", {}):
+        style_layers(folder / "stands.gpkg", ADVICE, _VERDICTS, class_colours(_VERDICTS))
     result.map.write(folder / "map.tif")
     write_model(result.model, folder / "model.landecho")
     write_report(folder, page, result.summary)

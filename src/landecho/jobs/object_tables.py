@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from landecho.features.polygons import patch_polygons
+from landecho.formats.colours import class_colours
 from landecho.formats.outputs import Output
 from landecho.formats.paths import PathLike
+from landecho.formats.styles import style_layers
 from landecho.geo.rows import Columns
 from landecho.jobs.class_mapping import unlike_the_samples
 from landecho.jobs.object_scene import ObjectScene
@@ -24,6 +26,12 @@ def stage_objects(scene: ObjectScene, output: PathLike | None, overwrite: bool) 
 
 
 def deliver_objects(scene: ObjectScene, model: ClassModel, draft: Path | None, probabilities: bool = False) -> Any:
+    delivered = _unstyled(scene, model, draft, probabilities)
+    style_layers(draft, f"{model.legend.label}_predicted", model.map_classes, class_colours(model.map_classes))
+    return delivered
+
+
+def _unstyled(scene: ObjectScene, model: ClassModel, draft: Path | None, probabilities: bool) -> Any:
     run, (decisions, outside) = scene.inputs.run, scene.decisions(model)
     columns = model.decided_columns(*decisions) | (_probabilities(scene, model) if probabilities else {})
     facts = scene.facts | unlike_the_samples(model, outside, scene.noun, run)

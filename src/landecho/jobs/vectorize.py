@@ -11,9 +11,11 @@ from landecho.features.class_codes import classes_in, codes_from_one
 from landecho.features.option_numbers import number_within
 from landecho.features.polygons import patch_polygons
 from landecho.formats.class_maps import ClassMap
+from landecho.formats.colours import class_colours
 from landecho.formats.outputs import Output
 from landecho.formats.paths import PathLike
 from landecho.formats.stack import Stack
+from landecho.formats.styles import style_layers
 from landecho.geo.pixel_sizes import pixel_hectares
 from landecho.geo.windows import Window
 from landecho.jobs.inputs import Inputs
@@ -53,14 +55,15 @@ def vectorize(
         )
         pixel = 100 * np.sqrt(pixel_hectares(stack.grid.transform, stack.grid.crs, range(stack.grid.shape[0])).mean())
         tolerance = _STAIRS if simplify is True else simplify / pixel
-        batches = (
-            _segments(stack, run, tolerance) if stack.names == ("segment",) else _classes(class_map, run, tolerance)
-        )
-        return deliver_polygons(batches, stack.grid, draft, run, {})
+        if stack.names == ("segment",):
+            return deliver_polygons(_segments(stack, run, tolerance), stack.grid, draft, run, {})
+        classes = classes_in(class_map, run)
+        delivered = deliver_polygons(_classes(class_map, classes, run, tolerance), stack.grid, draft, run, {})
+        style_layers(draft, "class", classes, class_colours(classes) | dict(class_map.colours))
+        return delivered
 
 
-def _classes(class_map: ClassMap, run: Run, tolerance: float) -> Iterator[Batch]:
-    classes = classes_in(class_map, run)
+def _classes(class_map: ClassMap, classes: dict[int, str], run: Run, tolerance: float) -> Iterator[Batch]:
     names = np.array([classes.get(code) for code in range(max(classes) + 1)], object)
     for polygons in patch_polygons(partial(codes_from_one, class_map), class_map.stack, run, tolerance):
         codes = polygons.values - class_map.zero_is_class

@@ -15,6 +15,7 @@ from landecho.geo.grid import SMALLEST_CELL, Grid
 from landecho.report.figures import BLUE, GREY, ORANGE, image_uri
 from landecho.report.overview import Overview
 from landecho.report.page import render
+from landecho.report.panes import zoomable_figure
 
 _MOST_LINES = 60
 _PER_PIXEL = 8  # sampled returns of a channel
@@ -36,7 +37,7 @@ def calibration_page(
             own = np.where(sample[CHANNEL] == number, 1, np.nan)
             images = [overview.image(own * values) for values in (sample["intensity"], after)]
             draw = partial(_draw_channel, overview, images, agreement)
-            section["figure"] = image_uri(draw, 10, max(3.2 * overview.aspect, 2.2) + 0.5)
+            section["figure"] = zoomable_figure(draw, 10, max(3.2 * overview.aspect, 2.2) + 0.5)
         if surfaces and summary["channels"][name]["surfaces"]:
             section["reflectance"] = image_uri(partial(_draw_reflectance, surfaces, number), 7.5, 2.8)
         sections.append(section | summary["channels"][name])
@@ -65,14 +66,15 @@ def _draw_channel(overview: Overview, images: list[np.ndarray], agreement: Agree
     # Fixed places, as laying the figure out would take longer than drawing it.
     figure.set_layout_engine("none")
     for left, image, title in zip((0.0, 0.33), images, ("Before", "After"), strict=True):
-        axes = figure.add_axes((left, 0.03, 0.32, 0.87))
-        overview.draw(
+        axes = figure.add_axes((left, 0.15, 0.32, 0.75))
+        shades = overview.draw(
             axes,
             image,
             title,
             "gray",
             np.percentile(image[~np.isnan(image)], [2, 98]) if np.isfinite(image).any() else (0, 1),
         )
+        figure.colorbar(shades, figure.add_axes((left + 0.06, 0.09, 0.2, 0.03)), orientation="horizontal")
     squares = agreement.squares
     if not len(squares["a"]):
         return

@@ -16,23 +16,24 @@ from landecho.geo.pixel_sizes import pixel_side
 from landecho.image.overview import Overview, Panel
 from landecho.report.figures import BLUE, image_uri
 from landecho.report.map_figures import panel_layout
+from landecho.report.panes import Zoomable, as_map, zoomable_figure
 
 Spots = tuple[np.ndarray, np.ndarray, np.ndarray]  # rows, columns, and whether each was right
 _MOST_IN_LEGEND, _MOST_BARS = 40, 20
 
 
-def map_uri(
+def class_map_figure(
     overview: Overview,
     grid: RasterGrid,
     classes: Mapping[int, str] | None = None,
     colours: Mapping[int, Colour] | None = None,
     spots: Spots | None = None,
-) -> str:
+) -> Zoomable:
     """Of classes, or without them of confidence. With `spots`, the map is pale."""
     rows, columns = panel_layout(len(overview.panels))
     aspect = max(panel.area.shape[0] / panel.area.shape[1] for panel in overview.panels)
     height = rows * (float(np.clip(7.4 * aspect / columns, 2.5, 8)) + 0.6)
-    return image_uri(partial(_draw_map, overview, grid, classes, colours, spots), 9.5, height)
+    return zoomable_figure(partial(_draw_map, overview, grid, classes, colours, spots), 9.5, height)
 
 
 def _draw_map(
@@ -44,16 +45,16 @@ def _draw_map(
     figure: Figure,
 ) -> None:
     layout = figure.subplots(*panel_layout(len(overview.panels)), squeeze=False).ravel()
-    palette = np.zeros((max(classes or [0]) + 2, 4))
+    palette, alpha = np.zeros((max(classes or [0]) + 2, 4), np.uint8), 1 if spots is None else 0.4
     for code in classes or ():
-        palette[code] = (*np.divide((colours or {})[code], 255), 1 if spots is None else 0.4)
+        palette[code] = (*(colours or {})[code], 255)
     for axes in layout:
         axes.set_axis_off()
     for axes, panel in zip(layout, overview.panels, strict=False):
         top, left, bottom, right = panel.area
         place: dict[str, Any] = {"extent": (left, right, bottom, top), "interpolation": "nearest"}
         if classes:
-            axes.imshow(palette[np.nan_to_num(panel.values, nan=-1).astype(int)], **place)
+            axes.imshow(palette[np.nan_to_num(panel.values, nan=-1).astype(int)], alpha=alpha, **place)
         else:
             shades = axes.imshow(panel.values, cmap="cividis", vmin=0.25, vmax=1, **place)
         if spots is not None:
@@ -63,7 +64,7 @@ def _draw_map(
     if not classes:
         figure.colorbar(shades, ax=list(layout), label="Confidence", shrink=0.7, extend="min")
         return
-    key: list[Any] = [Patch(facecolor=palette[code]) for code in classes][:_MOST_IN_LEGEND]
+    key: list[Any] = [Patch(facecolor=palette[code] / 255, alpha=alpha) for code in classes][:_MOST_IN_LEGEND]
     names = [name[:28] for name in classes.values()][:_MOST_IN_LEGEND]
     marks = spot_key() if spots is not None else {}
     figure.legend(
@@ -74,31 +75,28 @@ def _draw_map(
 def draw_spots(axes: Axes, x: np.ndarray, y: np.ndarray, right: np.ndarray) -> None:
     size = float(np.clip(6000 / max(len(x), 1), 3, 22))
     axes.scatter(x[right], y[right], size / 2, BLUE, linewidths=0)
-    axes.scatter(x[~right], y[~right], size, "black", marker="x", linewidths=size**0.5 / 4)
+    axes.scatter(x[~right], y[~right], size, "black", marker="s", linewidths=0)
 
 
 def spot_key() -> dict[str, Line2D]:
     return {
         "Right": Line2D([], [], color=BLUE, marker=".", ls=""),
-        "Wrong": Line2D([], [], color="k", marker="x", ls=""),
+        "Wrong": Line2D([], [], color="k", marker="s", markersize=4, ls=""),
     }
 
 
 def _finish_panel(axes: Axes, panel: Panel, grid: RasterGrid) -> None:
     top, left, bottom, right = panel.area
-    side = pixel_side(grid)
+    side, title = pixel_side(grid), [f"One pixel in {panel.step} is shown, each way."] * (panel.step > 1)
     if side:
         x, y = grid.transform @ ((left + right) / 2, (top + bottom) / 2)
         decimals = 4 if grid.crs and grid.crs.is_geographic else 0
-        axes.set_title(f"Around x {x:.{decimals}f}, y {y:.{decimals}f}", size=8)
+        title.insert(0, f"Around x {x:.{decimals}f}, y {y:.{decimals}f}.")
         across = pixel_side(grid, along_rows=True) or side
         axes.set_aspect((side / across) ** 2)
         side = across
-    sizes = np.outer([1, 2, 5], 10.0 ** np.arange(-4, 7)).ravel()
-    length = sizes[sizes <= (right - left) * (side or 1) / 3].max(initial=sizes[0])
-    share = length / (side or 1) / (right - left)
-    axes.plot([0, share], [-0.02] * 2, "k", transform=axes.transAxes, clip_on=False)
-    axes.text(share, -0.02, f"  {length:,g} {'m' if side else 'pixels'}", transform=axes.transAxes, va="center")
+    axes.set_title(" ".join(title), size=8, wrap=True)
+    as_map(axes, side)
 
 
 def bars_uri(panels: Mapping[str, Mapping[str, float]]) -> str:

@@ -13,6 +13,7 @@ from landecho.report import comparison_figures as draw
 from landecho.report.class_figures import bars_uri
 from landecho.report.figures import image_uri
 from landecho.report.page import render
+from landecho.report.panes import zoomable_figure
 
 if TYPE_CHECKING:
     from landecho.formats.table import Table
@@ -42,8 +43,8 @@ def comparison_page(
     if samples.xy is not None:
         some = np.flatnonzero(validation.tested)[thinned(np.zeros(validation.tested.sum(), int), _MOST_SPOTS, 0)]
         right = {title: (each.classes == samples.classes)[some] for title, each in shown.items()}
-        maps = partial(draw.draw_sample_maps, samples.xy[some], right, samples.metres[1] / samples.metres[0])
-        figures["maps"] = image_uri(maps, 9.5, 4.5 if len(right) <= 2 else 7.5)
+        maps = partial(draw.draw_sample_maps, samples.xy[some], right, np.asarray(samples.metres))
+        figures["maps"] = zoomable_figure(maps, 9.5, 4.5 if len(right) <= 2 else 7.5)
     if on_clouds:
         figures |= _intensity_figures(samples.training_part(), channels)
     rows = _sample_rows(validation, shown, table) if table is not None else []

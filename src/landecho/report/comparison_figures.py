@@ -9,6 +9,7 @@ from matplotlib.ticker import NullFormatter
 
 from landecho.report.class_figures import draw_spots, spot_key
 from landecho.report.figures import BLUE, GREY, ORANGE
+from landecho.report.panes import as_map
 
 _SERIES = (BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", GREY)
 _MARKERS = "os^Dvp"
@@ -89,13 +90,13 @@ def draw_radial(
     figure.legend(loc="outside right upper", frameon=False, markerscale=1.6)
 
 
-def draw_sample_maps(xy: np.ndarray, right: Mapping[str, np.ndarray], aspect: float, figure: Figure) -> None:
+def draw_sample_maps(xy: np.ndarray, right: Mapping[str, np.ndarray], metres: np.ndarray, figure: Figure) -> None:
     columns = min(len(right), 3 if len(right) > 4 else 2)
     layout = figure.subplots(-(-len(right) // columns), columns, squeeze=False).ravel()
     for axes in layout[len(right) :]:
         axes.set_axis_off()
     for axes, (title, each) in zip(layout, right.items(), strict=False):
         draw_spots(axes, xy[:, 0], xy[:, 1], each)
-        axes.set(title=title[:40], aspect=aspect, xticks=[], yticks=[])
-        axes.spines[:].set(visible=True, color="#cccccc")
+        axes.set(title=title[:40], aspect=metres[1] / metres[0])
+        as_map(axes, metres[0])
     figure.legend(spot_key().values(), spot_key(), loc="outside lower center", ncols=2, frameon=False)

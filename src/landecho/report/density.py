@@ -13,6 +13,7 @@ from landecho.geo.rows import Rows
 from landecho.report.figures import BLUE, GREY, ORANGE, image_uri
 from landecho.report.overview import PER_ROW, Overview, coarsened
 from landecho.report.page import render
+from landecho.report.panes import zoomable_figure
 
 _MOST_ROWS, _MOST_SURFACES = 60, 24
 _COLOURS, _MARKERS = (ORANGE, BLUE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9"), "os^Dv"
@@ -30,7 +31,7 @@ def density_page(
     overview, channels = Overview.of_cells(cells.ids, cell, unit), list(summary["channels"])
     groups = [channels[start : start + PER_ROW] for start in range(0, len(channels), PER_ROW)]
     maps = [
-        image_uri(
+        zoomable_figure(
             partial(_draw_maps, overview, cells, own),
             10,
             (6 if len(own) < 3 else 5.6) * overview.aspect * _tall(own) + 0.7,

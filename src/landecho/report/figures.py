@@ -21,7 +21,11 @@ _STYLE = {
 
 
 def image_uri(draw: Callable[[Figure], None], width: float, height: float) -> str:
-    return f"data:image/png;base64,{base64.b64encode(png(draw, width, height)).decode()}"
+    return png_uri(png(draw, width, height))
+
+
+def png_uri(content: bytes) -> str:
+    return f"data:image/png;base64,{base64.b64encode(content).decode()}"
 
 
 def png(draw: Callable[[Figure], None], width: float, height: float) -> bytes:

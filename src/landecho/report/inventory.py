@@ -7,7 +7,7 @@ from landecho.cloud.forest_metrics import meaning_of
 from landecho.cloud.metric_sets import METRIC_SETS
 from landecho.features.measure import COVERED
 from landecho.features.source import WHOLE
-from landecho.forest.stands import ADVICE
+from landecho.forest.stands import ADVICE, AREA, TENDING_SHARE
 from landecho.forest.tending import Tended
 from landecho.formats.rasters import Raster
 from landecho.formats.zone_tables import PlacedZones
@@ -19,11 +19,10 @@ from landecho.model.model import EXTRAPOLATED
 from landecho.model.tending_rule import PROBABILITY
 from landecho.report.figures import image_uri
 from landecho.report.map_figures import MOST_PANELS, Outlines, draw_map, panel_layout, pieces
-from landecho.report.page import render
+from landecho.report.page import figure_text, render
+from landecho.report.panes import Zoomable, zoomable_figure
 from landecho.report.regression_figures import draw_diagnostics, draw_held_out
 from landecho.report.tending_figures import draw_need
-
-_MOST_STANDS = 2000
 
 
 def inventory_page(
@@ -41,11 +40,11 @@ def inventory_page(
     panel_rows, panel_columns = panel_layout(min(len(panels), MOST_PANELS))
     id_column, labels = stands.table.identifiers() if stands else (None, [])
 
-    def map_of(band: str, names: list[str]) -> str:
+    def map_of(band: str, names: list[str]) -> Zoomable:
         outlines = Outlines(stands.shapes.geometries, names) if stands else None
         layers = cells.ids, cells.columns[band], cells.columns[EXTRAPOLATED]
         draw = partial(draw_map, band, *layers, panels[:MOST_PANELS], grid, raster.cell / raster.transform.a, outlines)
-        return image_uri(draw, 9, panel_rows * (7.5 - 1.3 * panel_columns))
+        return zoomable_figure(draw, 9, panel_rows * (7.5 - 1.3 * panel_columns))
 
     targets = [_target(name, training) | {"map_figure": map_of(name, labels)} for name in training.fitted]
     tending = tended and summary["tending"] | {
@@ -53,21 +52,31 @@ def inventory_page(
         "figure": image_uri(partial(draw_need, tended), 10, 3),
         "map_figure": map_of(PROBABILITY, list(estimates.get(ADVICE, ()))),
     }
-    rows = [
-        {"label": label, "values": {name: column[row] for name, column in estimates.items()}}
-        | {"doubtful": estimates[COVERED][row] < WHOLE or estimates[EXTRAPOLATED][row] > estimates[COVERED][row] / 2}
-        for row, label in enumerate(labels[:_MOST_STANDS])
-    ]
     return render(
         "inventory.html",
         summary=summary,
         targets=targets,
         tending=tending,
-        stands=rows,
-        id_column=id_column or "Row",
+        stands=stands and _stand_listing(id_column or "Row", labels, estimates, list(training.fitted)),
         hidden_panels=max(len(panels) - MOST_PANELS, 0),
         settings={name: value for name, value in (settings | _method_settings(training, method)).items() if value},
     )
+
+
+def _stand_listing(title: str, labels: list[str], estimates: Columns, targets: list[str]) -> dict[str, Any]:
+    def percent(name: str) -> list[str]:
+        return [figure_text(share, 1) for share in (100 * estimates[name]).round().tolist()]
+
+    doubtful = (estimates[COVERED] < WHOLE) | (estimates[EXTRAPOLATED] > estimates[COVERED] / 2)
+    columns = [(title, [f"{label} ⚠" if marked else label for label, marked in zip(labels, doubtful, strict=True)])]
+    if ADVICE in estimates:
+        columns += [("Advice", estimates[ADVICE].tolist()), ("Needs tending, %", percent(TENDING_SHARE))]
+    columns += [("Area, ha", [f"{area:.2f}" for area in estimates[AREA].tolist()])]
+    for name in targets:
+        columns += [(name, [figure_text(value) for value in estimates[name].tolist()])]
+        columns += [("± SE", [figure_text(value, 2) for value in estimates[f"{name}_se"].tolist()])]
+    columns += [("Covered, %", percent(COVERED)), ("Extrapolated, %", percent(EXTRAPOLATED))]
+    return {"columns": columns, "doubtful": doubtful}
 
 
 def _target(name: str, training: Training) -> dict[str, Any]:

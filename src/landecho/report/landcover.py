@@ -10,7 +10,7 @@ from landecho.formats.raster_files import RasterGrid
 from landecho.image.overview import Overview
 from landecho.learn.classes.validation import HeldOut, Validation
 from landecho.model.class_model import ClassModel
-from landecho.report.class_figures import bars_uri, map_uri
+from landecho.report.class_figures import bars_uri, class_map_figure
 from landecho.report.page import render
 
 _CONFIDENCE_STEPS = (0, 0.5, 0.7, 0.9, 1)
@@ -29,11 +29,14 @@ def landcover_page(
 ) -> str:
     names, samples, tested = model.map_classes, validation.samples, validation.tested
     colours, right = class_colours(names), validation.right(held_out)
-    figures = {"map": map_uri(classes, grid, names, colours), "confidence": map_uri(confidence, grid)}
+    figures: dict[str, Any] = {
+        "map": class_map_figure(classes, grid, names, colours),
+        "confidence": class_map_figure(confidence, grid),
+    }
     if tested.any() and samples.xy is not None:
         shown = thinned(right.astype(int), _MOST_SPOTS, 0)
         columns, rows = np.floor(~grid.transform @ samples.xy[tested][shown].T)
-        figures["errors"] = map_uri(classes, grid, names, colours, (rows, columns, right[shown]))
+        figures["errors"] = class_map_figure(classes, grid, names, colours, (rows, columns, right[shown]))
     scores = {
         "Importance to the model, held out": summary.get("importance"),
         f"Alone, by {summary['ranked_by']}": summary["ranking"],

@@ -7,20 +7,18 @@ import shapely
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.transforms import offset_copy
 
 from landecho.geo.grid import Grid
 from landecho.geo.lattice import TICKS
-from landecho.geo.zones import ring_edges
+from landecho.report.panes import as_map
 
 MOST_PANELS = 6
-_MOST_PIXELS = 600  # across a panel
+_MOST_PIXELS = 1500  # across a panel
 _GAP = 1000  # metres of nothing that part two panels
-_MOST_LABELS = 40
+_MOST_LABELS, _MOST_CORNERS = 40, 400_000
 
 
 class Outlines(NamedTuple):
@@ -81,7 +79,7 @@ def draw_map(
         axes.imshow(np.where(share >= 0.5, 1, np.nan), cmap=ListedColormap(["#d9d9d9"]), alpha=0.7, **place)
         if outlines:
             _draw_outlines(axes, outlines, extent)
-        _draw_scale_bar(axes, extent)
+        as_map(axes)
         axes.set_title(f"Around {extent[:2].mean() / unit:.0f} E, {extent[2:].mean() / unit:.0f} N", size=8)
     figure.colorbar(colours, ax=list(layout), label=name, shrink=0.8, extend="both")
     key = [Patch(facecolor="#c3c9cf", label="Greyed: unlike the plots (extrapolated)")]
@@ -92,31 +90,18 @@ def draw_map(
 def _draw_outlines(axes: Axes, outlines: Outlines, extent: np.ndarray) -> None:
     frame = shapely.box(*extent[[0, 2, 1, 3]] * TICKS)
     shown = np.flatnonzero(shapely.intersects(outlines.polygons, frame))
-    edges = ring_edges(shapely.simplify(outlines.polygons[shown], (extent[1] - extent[0]) * TICKS / 2000))[0] / TICKS
-    # One line with gaps draws far faster than a line for each edge.
-    line = np.column_stack([edges, np.full((len(edges), 2), np.nan)]).reshape(-1, 2)
-    width = 0.8 if len(shown) < 300 else 0.2
-    axes.add_collection(LineCollection([line], colors="black", linewidths=width), autolim=False)
+    lines = _borders(outlines.polygons[shown], (extent[1] - extent[0]) * TICKS)
+    axes.plot(*lines / TICKS, color="black", linewidth=0.8 if len(shown) < 300 else 0.3, scalex=False, scaley=False)
     for stand in shown if len(shown) <= _MOST_LABELS else ():
         inside = shapely.point_on_surface(shapely.intersection(outlines.polygons[stand], frame))
-        box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
-        axes.text(
-            inside.x / TICKS, inside.y / TICKS, outlines.labels[stand][:20], ha="center", va="center", size=7, bbox=box
-        )
+        axes.text(inside.x / TICKS, inside.y / TICKS, outlines.labels[stand][:20])
 
 
-def _draw_scale_bar(axes: Axes, extent: np.ndarray) -> None:
-    length = max(
-        size for size in np.outer([1, 2, 5], 10.0 ** np.arange(-2, 7)).flat if size <= (extent[1] - extent[0]) / 3
-    )
-    below = offset_copy(axes.transData, axes.get_figure(root=True), y=-9, units="points")
-    axes.plot(
-        [extent[0], extent[0] + length],
-        [extent[2]] * 2,
-        "k",
-        transform=below,
-        clip_on=False,
-        scalex=False,
-        scaley=False,
-    )
-    axes.text(extent[0] + length, extent[2], f"  {length:,g} m", transform=below, va="center")
+def _borders(polygons: np.ndarray, width: float) -> np.ndarray:
+    """x and y of one line with gaps, in as much detail as a page can move smoothly."""
+    for share in (20_000, 4000, 1000):
+        polygons = shapely.simplify(polygons, width / share, preserve_topology=False)
+        if shapely.get_num_coordinates(polygons).sum() <= _MOST_CORNERS:
+            break
+    corners, rings = shapely.get_coordinates(shapely.get_rings(shapely.get_parts(polygons)), return_index=True)
+    return np.insert(corners, np.flatnonzero(np.diff(rings)) + 1, np.nan, axis=0).T

@@ -10,8 +10,9 @@ from matplotlib.image import AxesImage
 from landecho.geo.grid import Grid
 from landecho.geo.rows import Rows
 from landecho.report.map_figures import pieces
+from landecho.report.panes import as_map
 
-_MOST_CELLS, _MOST_PIXELS = 300_000, 400
+_MOST_CELLS, _MOST_PIXELS = 300_000, 800
 PER_ROW = 3  # panels
 
 
@@ -22,6 +23,7 @@ class Overview(NamedTuple):
     chosen: np.ndarray
     shape: tuple[int, int]
     extent: tuple[float, ...]  # in map units
+    metres: float  # across a pixel
     others: int  # the pieces that are not shown
 
     @classmethod
@@ -33,7 +35,7 @@ class Overview(NamedTuple):
         shape = np.ptp(rows) // step + 1, np.ptp(columns) // step + 1
         extent = np.array([west, west + shape[1] * step, south, south + shape[0] * step]) * cell / unit
         pixels = (rows - south) // step * shape[1] + (columns - west) // step
-        return cls(pixels, chosen, shape, tuple(extent), len(others))
+        return cls(pixels, chosen, shape, tuple(extent), step * cell, len(others))
 
     @property
     def aspect(self) -> float:
@@ -49,7 +51,8 @@ class Overview(NamedTuple):
         )
 
     def draw(self, axes: Axes, image: np.ndarray, title: str, colours: str, limits: Iterable[float]) -> AxesImage:
-        axes.set(title=title, xticks=[], yticks=[], frame_on=False)
+        axes.set_title(title)
+        as_map(axes, self.metres)
         low, high = limits
         return axes.imshow(image, colours, vmin=low, vmax=high, origin="lower", interpolation="nearest")
 
