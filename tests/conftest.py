@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -30,3 +31,14 @@ def simulated(tmp_path_factory):
     folder = tmp_path_factory.mktemp("simulated")
     write_survey(folder, density=1.5, seed=5)
     return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the whole session, as Playwright keeps an event loop running in this thread."""
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("there is no chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as launched:
+        yield launched

@@ -102,7 +102,7 @@ def test_a_class_map_keeps_its_names_and_colours(tmp_path):
     codes = np.where(VALUES[:1] > 100, 7, 2).astype("u1")
     Image(codes, stack_of(VALUES).grid, Layout.of_classes("cover", classes)).save(tmp_path / "map.tif")
     read = ClassMap.of(stack_of(tmp_path / "map.tif"))
-    assert (read.names, read.colours[2]) == (classes, (0, 114, 178))
+    assert (read.names, read.colours[2]) == (classes, (29, 129, 194))
     assert (read.read(Window(0, 0, 40, 60))[0] == codes[0]).all()
     rasterio.shutil.copy(tmp_path / "map.tif", tmp_path / "map.vrt", driver="VRT")
     assert "<Category>water</Category>" in (tmp_path / "map.vrt").read_text("utf-8")

@@ -10,19 +10,19 @@ Colour = tuple[int, int, int]
 
 _EXPECTED = {
     "unclassified": "000000",
-    "water|lakes?|rivers?|sea": "0072b2",
-    "forests?|trees?|wood(land)?s?": "0b5d36",
-    "buildings?|roofs?|urban|developed|built": "e0581c",
-    "grass(land)?|herbaceous|meadow|lawn|pasture": "a6cf4f",
-    "fields?|crops?|agriculture|cropland": "fff06a",
-    "asphalt|roads?": "2e2e48",
-    "gravel|concrete": "c4c8dc",
-    "bare|soil|sand|sediment|ground": "f2dcb8",
-    "shrub(s|land)?|vegetation": "44aa99",
+    "water|lakes?|rivers?|sea": "1d81c2",
+    "forests?|trees?|wood(land)?s?": "117640",
+    "buildings?|roofs?|urban|developed|built": "ce2603",
+    "grass(land)?|herbaceous|meadow|lawn|pasture": "9fc23f",
+    "fields?|crops?|agriculture|cropland": "eede2c",
+    "asphalt|roads?": "4b4e53",
+    "gravel|concrete": "bed7de",
+    "bare|soil|sand|sediment|ground": "bc8b5a",
+    "shrub(s|land)?|vegetation": "3cb0a2",
 }
 # From Paul Tol's and Okabe and Ito's palettes.
 _OTHERS = "e69f00 56b4e9 882255 009e73 f0e442 332288 d55e00 cc79a7 0072b2 dddddd 117733 999933"
-_APART = 0.1  # in Oklab, where black is 1 from white and about 0.02 can just be seen
+_APART = (0.2, 0.15, 0.1)  # in Oklab, where black is 1 from white and about 0.02 can just be seen
 # What becomes of linear red, green and blue with all cones, and without each kind (Machado and others 2009).
 _VISIONS = np.array(
     [
@@ -57,8 +57,8 @@ def _unlike(taken: list[Colour]) -> Iterator[Colour]:
 
     nearest = np.min([distances(colour) for colour in (*taken, (255, 255, 255), (0, 0, 0))], axis=0)
     while nearest.any():
-        apart = np.flatnonzero(nearest[: len(usual)] >= _APART)
-        yield (colour := choices[apart[0] if len(apart) else nearest.argmax()])
+        apart = (position for least in _APART for position in np.flatnonzero(nearest[: len(usual)] >= least))
+        yield (colour := choices[next(apart, nearest.argmax())])
         nearest = np.minimum(nearest, distances(colour).round(9))
 
 

@@ -33,7 +33,7 @@ def comparison_page(
     """`columns` are the predictions to show sample by sample: of each set, or of each method."""
     samples, sets = validation.samples, summary["sets"]
     shown = dict(list(columns.items())[:_MOST_MAPS])
-    figures = {
+    figures: dict[str, Any] = {
         "scores": image_uri(
             partial(draw.draw_scores, sets), 9.5, 1 + len(summary["methods"]) * (0.2 + 0.09 * len(sets))
         ),

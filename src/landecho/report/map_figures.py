@@ -18,7 +18,7 @@ from landecho.report.panes import as_map
 MOST_PANELS = 6
 _MOST_PIXELS = 1500  # across a panel
 _GAP = 1000  # metres of nothing that part two panels
-_MOST_LABELS, _MOST_CORNERS = 40, 400_000
+_MOST_LABELS, _MOST_CORNERS = 1000, 400_000
 
 
 class Outlines(NamedTuple):

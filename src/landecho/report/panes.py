@@ -90,7 +90,7 @@ def _layers(artist: Artist, onto: Transform) -> Iterator[Layer]:
         yield {"kind": "label", "x": x, "y": y, "text": artist.get_text()}
     elif isinstance(artist, PathCollection):
         places = (artist.get_offset_transform() + onto).transform(artist.get_offsets())
-        is_square, size = len(artist.get_paths()[0].vertices) == 5, artist.get_sizes()[0] ** 0.5
+        is_square, size = len(artist.get_paths()[0]) == 5, artist.get_sizes()[0] ** 0.5
         for colour, members in _by_colour(artist, len(places)):
             yield _dots(places[members], colour, size, is_square)
     elif isinstance(artist, Collection):

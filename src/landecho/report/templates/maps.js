@@ -1,5 +1,5 @@
 // Zooming and moving the panes of maps, by changing the part of its SVG that each shows.
-const MOST_ZOOM = 256;
+const MOST_ZOOM = 256, LABELS_IN_VIEW = 60;
 
 function button(parent, text, title, action) {
   const made = Object.assign(document.createElement("button"), { type: "button", textContent: text, title });
@@ -19,7 +19,7 @@ function roundLength(most) {
 // `view` holds the zoom, and the top left corner as shares of the whole map.
 function setUpPane(pane, view) {
   const svg = pane.querySelector("svg"), { width, height } = svg.viewBox.baseVal;
-  const scale = box(pane, "scale"), tools = box(pane, "tools");
+  const scale = box(pane, "scale"), tools = box(pane, "tools"), labels = svg.querySelectorAll("text").length;
   const show = () => {
     svg.setAttribute("viewBox", [view.x * width, view.y * height, width / view.zoom, height / view.zoom].join(" "));
     svg.style.setProperty("--pixel", `${width / view.zoom / pane.clientWidth}px`);
@@ -28,6 +28,7 @@ function setUpPane(pane, view) {
     scale.style.width = `${(100 * length) / across}%`;
     scale.textContent = `${Number(number.toPrecision(1))} ${unit}`;
     pane.classList.toggle("zoomed", view.zoom > 1);
+    pane.classList.toggle("crowded", labels > LABELS_IN_VIEW * view.zoom ** 2);
   };
   const move = (right, down) => {
     const within = (share) => Math.min(Math.max(share, 0), 1 - 1 / view.zoom);
