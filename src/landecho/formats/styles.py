@@ -68,7 +68,9 @@ def _categories(column: str, classes: Mapping[int, str], colours: Mapping[int, C
         SubElement(categories, "category", value=value, label=label, symbol=str(number), render="true")
         layer = SubElement(SubElement(symbols, "symbol", name=str(number), type=kind), "layer", {"class": painter})
         options = SubElement(layer, "Option", type="Map")
-        paint = {"color": ",".join(map(str, (*colour, 255))), "outline_color": "0,0,0,70", "outline_width": "0"}
+        # A black outline would hide the colours of small objects.
+        fill, outline = (",".join(str(int(shade * each)) for each in colour) + ",255" for shade in (1, 0.8))
+        paint = {"color": fill, "outline_color": outline, "outline_width": "0"}
         for name, setting in paint.items():
             SubElement(options, "Option", name=name, type="QString", value=setting)
     return tostring(style, "unicode")

@@ -91,7 +91,8 @@ def _draw_outlines(axes: Axes, outlines: Outlines, extent: np.ndarray) -> None:
     frame = shapely.box(*extent[[0, 2, 1, 3]] * TICKS)
     shown = np.flatnonzero(shapely.intersects(outlines.polygons, frame))
     lines = _borders(outlines.polygons[shown], (extent[1] - extent[0]) * TICKS)
-    axes.plot(*lines / TICKS, color="black", linewidth=0.8 if len(shown) < 300 else 0.3, scalex=False, scaley=False)
+    width = np.clip(14 / np.sqrt(len(shown) + 1), 0.12, 0.8)  # many wide lines would darken the colours
+    axes.plot(*lines / TICKS, color="black", linewidth=width, scalex=False, scaley=False)
     for stand in shown if len(shown) <= _MOST_LABELS else ():
         inside = shapely.point_on_surface(shapely.intersection(outlines.polygons[stand], frame))
         axes.text(inside.x / TICKS, inside.y / TICKS, outlines.labels[stand][:20])

@@ -19,7 +19,7 @@ function shortTable(body) {
 // The last item of each row says whether it is doubtful.
 function longTable(table, rows) {
   const body = table.tBodies[0], size = body.rows.length, bar = box(document.body, "pager");
-  const search = Object.assign(document.createElement("input"), { type: "search", placeholder: "Find by the first column" });
+  const search = Object.assign(document.createElement("input"), { type: "search", placeholder: "Find by name" });
   const status = document.createElement("span");
   let first = 0;
   const show = (start) => {
