@@ -37,8 +37,14 @@ def column_of(table, number):
     return table.locator(f"tbody tr > :nth-child({number + 1})").all_text_contents()
 
 
+def check_reports(request, folder):
+    """Skips the rest of a test if there are reports and no browser."""
+    for path in folder.rglob("report.html"):
+        check_report(request.getfixturevalue("browser"), path)
+
+
 def check_report(browser, path):
-    """Returns its title, and how many maps zoom and how many tables sort."""
+    """Every map zooms, with its scale bar, and every table sorts."""
     with opened(browser, path) as page:
         assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
         assert not page.locator("img[alt^='Map']:not(.map > img)").count()
@@ -49,6 +55,7 @@ def check_report(browser, path):
             np.testing.assert_allclose(view_of(pane), np.outer([0.25, 0.5], whole[2:]).ravel())
             np.testing.assert_allclose(scale_of(pane), across / 2, rtol=0.05)
         tables = page.locator("table:has(th button)").all()
+        assert tables
         for table in tables:
             rows = sorted(table.locator("tbody tr").all_text_contents())
             table.locator("th button").last.dispatch_event("click")
@@ -57,4 +64,3 @@ def check_report(browser, path):
             numbers = [float(each[0]) for each in found if each]
             assert numbers == sorted(numbers)
             assert sorted(table.locator("tbody tr").all_text_contents()) == rows
-        return page.title(), len(figures), len(tables)

@@ -33,9 +33,9 @@ def simulated(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def browser():
-    """Not for the whole session, as Playwright keeps an event loop running in this thread."""
+    """For one test at a time, as Playwright keeps an event loop running in this thread."""
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("there is no chromium on PATH")
     from playwright.sync_api import sync_playwright

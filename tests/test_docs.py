@@ -1,4 +1,4 @@
-"""The examples in the manual run as written, in a simulated delivery."""
+"""The examples in the manual run as written, in a simulated delivery, and their reports work in a browser."""
 
 import re
 import shlex
@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from browsing import check_reports
 
 from landecho.cli.main import run
 
@@ -23,7 +24,7 @@ PAGES = [
 
 
 @pytest.mark.parametrize("page", PAGES)
-def test_examples_run(page, simulated, tmp_path, monkeypatch):
+def test_examples_run(page, request, simulated, tmp_path, monkeypatch):
     text = (Path(__file__).parent.parent / "docs" / page).read_text("utf-8")
     examples = re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL)
     assert examples
@@ -34,3 +35,4 @@ def test_examples_run(page, simulated, tmp_path, monkeypatch):
         else:
             for line in code.splitlines():
                 assert run(shlex.split(line, comments=True)[1:]) == 0, line
+    check_reports(request, Path())

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, tostring
 
-from landecho.formats.colours import Colour
+from landecho.formats.colours import Colour, class_colours
 
 # Names, and GDAL's numbers for their types and uses.
 _RASTER_FIELDS = (("Value", 0, 5), ("Class", 2, 2), ("Red", 0, 6), ("Green", 0, 7), ("Blue", 0, 8))
@@ -45,10 +45,11 @@ def write_raster_legend(path: Path, classes: Mapping[int, str], colours: Mapping
     ElementTree(dataset).write(f"{path}.aux.xml", "utf-8")
 
 
-def style_layers(path: Path | None, column: str, classes: Mapping[int, str], colours: Mapping[int, Colour]) -> None:
+def style_layers(path: Path | None, column: str, classes: Mapping[int, str], own: Mapping[int, Colour] | None = None) -> None:
     """Colour the layers of a GeoPackage by the class names in `column`. Other formats have no place for that."""
     if path is None or path.suffix.lower() != ".gpkg":
         return
+    colours = class_colours(classes) | dict(own or {})
     with closing(sqlite3.connect(path)) as database, database:
         database.executescript(_STYLE_TABLE)
         layers = database.execute("SELECT table_name, column_name, geometry_type_name FROM gpkg_geometry_columns")

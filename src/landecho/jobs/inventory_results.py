@@ -9,7 +9,6 @@ import pandas as pd
 
 from landecho.errors import counted
 from landecho.forest.stands import ADVICE
-from landecho.formats.colours import class_colours
 from landecho.formats.outputs import Output
 from landecho.formats.rasters import Raster
 from landecho.formats.styles import style_layers
@@ -53,7 +52,7 @@ def write_inventory(result: Inventory, page: str, folder: Path) -> None:
         for name in names if getattr(result, key) is not None else ():
             write_table(getattr(result, key), folder / name)
     if result.stands is not None and ADVICE in result.summary.get("tending", {}):
-        style_layers(folder / "stands.gpkg", ADVICE, _VERDICTS, class_colours(_VERDICTS))
+        style_layers(folder / "stands.gpkg", ADVICE, _VERDICTS)
     result.map.write(folder / "map.tif")
     write_model(result.model, folder / "model.landecho")
     write_report(folder, page, result.summary)

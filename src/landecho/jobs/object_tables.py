@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from landecho.features.polygons import patch_polygons
-from landecho.formats.colours import class_colours
 from landecho.formats.outputs import Output
 from landecho.formats.paths import PathLike
 from landecho.formats.styles import style_layers
@@ -27,7 +26,7 @@ def stage_objects(scene: ObjectScene, output: PathLike | None, overwrite: bool) 
 
 def deliver_objects(scene: ObjectScene, model: ClassModel, draft: Path | None, probabilities: bool = False) -> Any:
     delivered = _unstyled(scene, model, draft, probabilities)
-    style_layers(draft, f"{model.legend.label}_predicted", model.map_classes, class_colours(model.map_classes))
+    style_layers(draft, f"{model.legend.label}_predicted", model.map_classes)
     return delivered
 
 

@@ -16,6 +16,7 @@ from landecho.features.tree_finding import FoundTrees
 from landecho.features.tree_ids import CROWNS, TOPS, TREE_ID
 from landecho.forest.tree_stands import TreeStands
 from landecho.formats.layers import add_rows
+from landecho.formats.styles import style_layers
 from landecho.geo.rows import Columns, Rows
 from landecho.jobs.results import Summary
 from landecho.model.model import EXTRAPOLATED, matrix
@@ -44,6 +45,8 @@ class TreeLayers:
             for layer, (kind, shapes, columns) in self._layers(batch).items():
                 wkb = shapely.to_wkb(shapes) if layer == TOPS else shapes
                 add_rows(path, layer, kind, wkb, columns, self.source.survey.crs)
+        if self.model and (model := self.model.classes):
+            style_layers(path, f"{model.legend.label}_predicted", model.map_classes)
 
     def frames(self) -> dict[str, Any]:
         import geopandas

@@ -11,7 +11,6 @@ from landecho.features.class_codes import classes_in, codes_from_one
 from landecho.features.option_numbers import number_within
 from landecho.features.polygons import patch_polygons
 from landecho.formats.class_maps import ClassMap
-from landecho.formats.colours import class_colours
 from landecho.formats.outputs import Output
 from landecho.formats.paths import PathLike
 from landecho.formats.stack import Stack
@@ -59,7 +58,7 @@ def vectorize(
             return deliver_polygons(_segments(stack, run, tolerance), stack.grid, draft, run, {})
         classes = classes_in(class_map, run)
         delivered = deliver_polygons(_classes(class_map, classes, run, tolerance), stack.grid, draft, run, {})
-        style_layers(draft, "class", classes, class_colours(classes) | dict(class_map.colours))
+        style_layers(draft, "class", classes, class_map.colours)
         return delivered
 
 

@@ -1,7 +1,7 @@
 """Maps of trees, and plots of their heights. Positions are metres."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -19,7 +19,8 @@ from landecho.geo.lattice import BLOCK, TICKS
 from landecho.geo.rows import Rows
 from landecho.geo.zones import ring_edges
 from landecho.report.figures import BLUE, GREY, ORANGE
-from landecho.report.map_figures import draw_scale_bar, pieces
+from landecho.report.map_figures import pieces
+from landecho.report.panes import as_map
 
 _CLOSE_UP, _WIDEST_CROWN, _COARSE, _MOST_IN_LEGEND = 64.0, 12.0, 32, 20
 
@@ -110,10 +111,10 @@ def _draw_field(axes: Axes, field: FieldView) -> list[Patch | Line2D]:
     scanned, found, key = field.plots >= 0, ~np.isnan(field.tops[:, 0]), []
     places = shapely.bounds(shapely.centroid(field.shapes))[:, :2]
     axes.plot(*_broken_line(np.hstack([places, field.tops])[found]), color=BLUE, linewidth=1)
-    for own, colour, marker, label in ((found, BLUE, "o", "found"), (scanned & ~found, ORANGE, "X", "missed")):
+    for own, colour, marker, label in ((found, BLUE, "o", "found"), (scanned & ~found, ORANGE, "s", "missed")):
         axes.plot(*_broken_line(ring_edges(field.shapes[own])[0]), color=colour, linewidth=0.8)
-        style: dict[str, Any] = {"color": colour, "markersize": 5, "markeredgecolor": "white", "markeredgewidth": 0.5}
-        key += axes.plot(*places[own].T, marker, label=f"Field tree, {label}", **style)
+        axes.plot(*places[own].T, marker, color="white", markersize=6)
+        key += axes.plot(*places[own].T, marker, label=f"Field tree, {label}", color=colour, markersize=4.5)
     return [*key]
 
 
@@ -123,8 +124,7 @@ def _broken_line(edges: np.ndarray) -> np.ndarray:
 
 def _frame(axes: Axes, extent: np.ndarray, title: str) -> None:
     axes.set(xlim=extent[:2], ylim=extent[2:], aspect=1, title=title)
-    axes.set_axis_off()
-    draw_scale_bar(axes, extent)
+    as_map(axes)
 
 
 def draw_height_errors(field: FieldView, figure: Figure) -> None:

@@ -11,14 +11,13 @@ from landecho.features.source import WHOLE
 from landecho.features.tree_finding import FoundTrees
 from landecho.geo.rows import Columns, Rows
 from landecho.report.figures import image_uri
-from landecho.report.page import render
+from landecho.report.page import figure_text, render
+from landecho.report.panes import zoomable_figure
 from landecho.report.tree_figures import CloseUp, FieldView, draw_height_errors, draw_maps, largest_piece, middle_of
 
 if TYPE_CHECKING:
     from landecho.learn.classes.training import ClassTraining
     from landecho.learn.quantities import Training
-
-_MOST_STANDS = 2000
 
 
 def trees_page(
@@ -34,7 +33,8 @@ def trees_page(
 ) -> str:
     middle = middle_of(shown, field)
     (piece, others), names = largest_piece(shown, middle), classes.model.map_classes if classes else {}
-    figures = {"map": image_uri(partial(draw_maps, piece, CloseUp.of(trees, middle, unit), field, names), 10, 4.9)}
+    maps = partial(draw_maps, piece, CloseUp.of(trees, middle, unit), field, names)
+    figures: dict[str, Any] = {"map": zoomable_figure(maps, 10, 4.9)}
     if field and summary["detection"]["by_height"]:
         figures["heights"] = image_uri(partial(draw_height_errors, field), 9, 3.4)
     if classes:
@@ -56,8 +56,11 @@ def trees_page(
         rule=detection,
         other_pieces=others,
         is_sample=len(shown.ids) < summary["trees"],
-        stand_labels=labels[:_MOST_STANDS],
-        stand_columns=columns,
+        stands=[("Stand", labels), *((name, _cells(name, column)) for name, column in columns.items())],
         doubtful=columns[COVERED] < WHOLE,
         settings={name: value for name, value in settings.items() if value},
     )
+
+
+def _cells(name: str, column: np.ndarray) -> list[str]:
+    return [figure_text(value, 1 if name == "stems" else 2 if value < 1 else 3) for value in column.tolist()]
