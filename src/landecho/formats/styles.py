@@ -45,7 +45,9 @@ def write_raster_legend(path: Path, classes: Mapping[int, str], colours: Mapping
     ElementTree(dataset).write(f"{path}.aux.xml", "utf-8")
 
 
-def style_layers(path: Path | None, column: str, classes: Mapping[int, str], own: Mapping[int, Colour] | None = None) -> None:
+def style_layers(
+    path: Path | None, column: str, classes: Mapping[int, str], own: Mapping[int, Colour] | None = None
+) -> None:
     """Colour the layers of a GeoPackage by the class names in `column`. Other formats have no place for that."""
     if path is None or path.suffix.lower() != ".gpkg":
         return
