@@ -74,7 +74,7 @@ def test_points_get_their_true_class_and_keep_all_else(job):
 
 def test_objects_cover_the_map(job):
     folder, result = job
-    objects = geopandas.read_file(folder / "out/objects.gpkg")
+    objects = geopandas.read_file(folder / "out/objects.gpkg", layer="objects")
     assert len(objects) == result.summary["objects"]
     assert (objects.area.groupby(objects["cover_predicted"]).sum() / 1e4).to_dict() == pytest.approx(
         result.summary["area"]

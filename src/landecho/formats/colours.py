@@ -1,7 +1,7 @@
 """Colours for classes, which colour-blind readers can tell apart too."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from itertools import cycle, product
 
 import numpy as np
@@ -21,7 +21,7 @@ _EXPECTED = {
     "shrub(s|land)?|vegetation": "3cb0a2",
 }
 # From Paul Tol's and Okabe and Ito's palettes.
-_OTHERS = "e69f00 56b4e9 882255 009e73 f0e442 332288 d55e00 cc79a7 0072b2 dddddd 117733 999933"
+_OTHERS = ("e69f00", "56b4e9", "882255", "009e73", "f0e442", "332288", "d55e00", "cc79a7", "0072b2", "117733", "999933")
 _APART = (0.2, 0.15, 0.1)  # in Oklab, where black is 1 from white and about 0.02 can just be seen
 # What becomes of linear red, green and blue with all cones, and without each kind (Machado and others 2009).
 _VISIONS = np.array(
@@ -38,28 +38,43 @@ _OKLAB = np.array([[0.210454, 0.793618, -0.004072], [1.977998, -2.428592, 0.4505
 
 def class_colours(classes: Mapping[int, str]) -> dict[int, Colour]:
     """A colour for each code: water is blue and forest green, where the names tell."""
-    chosen: dict[int, Colour] = {}
-    for words, colour in _EXPECTED.items():
-        if codes := [code for code, name in classes.items() if re.search(rf"(\b|_)({words})(\b|_)", name.lower())]:
-            chosen[codes[0]] = _rgb(colour)
-    spare = cycle(_unlike(list(chosen.values())))
-    return {code: chosen.get(code) or next(spare) for code in classes}
+    kinds = {
+        _rgb(colour): [code for code, name in classes.items() if re.search(rf"(\b|_)({words})(\b|_)", name.lower())]
+        for words, colour in _EXPECTED.items()
+    }
+    chosen = {codes[0]: colour for colour, codes in kinds.items() if codes}
+    supply = _Supply(chosen.values())
+    for colour, codes in kinds.items():
+        chosen |= {code: supply.take(colour) for code in codes if code not in chosen}
+    return {code: chosen.get(code) or supply.take() for code in classes}
 
 
-def _unlike(taken: list[Colour]) -> Iterator[Colour]:
-    """The first usual colour that is far from all before it in every kind of vision, and else the farthest of any."""
-    usual, levels = [_rgb(text) for text in _OTHERS.split()], range(20, 256, 32)
-    choices = usual + list(product(levels, levels, levels))
-    seen = _as_seen(choices)
+class _Supply:
+    """Colours that lie far from those taken, in every kind of vision. Glaring and very dark ones are not on offer."""
 
-    def distances(colour: Colour) -> np.ndarray:
-        return np.linalg.norm(seen - _as_seen([colour]), axis=2).min(axis=0)
+    def __init__(self, taken: Iterable[Colour]) -> None:
+        levels = range(15, 256, 20)
+        lightness, *hue = _as_seen(grid := list(product(levels, levels, levels)))[0].T
+        calm = np.flatnonzero((lightness > 0.33) & (np.hypot(*hue) < 0.16))
+        self._choices = [_rgb(text) for text in _OTHERS] + [grid[position] for position in calm]
+        self._seen = _as_seen(self._choices)
+        self._room = np.min([self._distances(each).min(axis=0) for each in (*taken, (255, 255, 255))], axis=0)
+        self._again = cycle(self._choices)
 
-    nearest = np.min([distances(colour) for colour in (*taken, (255, 255, 255), (0, 0, 0))], axis=0)
-    while nearest.any():
-        apart = (position for least in _APART for position in np.flatnonzero(nearest[: len(usual)] >= least))
-        yield (colour := choices[next(apart, nearest.argmax())])
-        nearest = np.minimum(nearest, distances(colour).round(9))
+    def take(self, like: Colour | None = None) -> Colour:
+        """The nearest to `like` that has room, or else the first usual one that has, or else that with the most."""
+        if (most := self._room.max()) == 0:
+            return next(self._again)
+        if like:
+            position = np.where(self._room >= min(_APART[-1], 0.7 * most), self._distances(like)[0], np.inf).argmin()
+        else:
+            usual = (each for least in _APART for each in np.flatnonzero(self._room[: len(_OTHERS)] >= least))
+            position = next(usual, self._room.argmax())
+        self._room = np.minimum(self._room, self._distances(self._choices[position]).min(axis=0))
+        return self._choices[position]
+
+    def _distances(self, colour: Colour) -> np.ndarray:
+        return np.linalg.norm(self._seen - _as_seen([colour]), axis=2).round(9)
 
 
 def _as_seen(colours: list[Colour]) -> np.ndarray:

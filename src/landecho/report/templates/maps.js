@@ -23,6 +23,7 @@ function setUpPane(pane, view) {
   const show = () => {
     svg.setAttribute("viewBox", [view.x * width, view.y * height, width / view.zoom, height / view.zoom].join(" "));
     svg.style.setProperty("--pixel", `${width / view.zoom / pane.clientWidth}px`);
+    svg.style.setProperty("--growth", Math.sqrt(view.zoom));
     const across = pane.dataset.across / view.zoom, length = roundLength(across / 3);
     const [number, unit] = pane.dataset.unit === "m" && length >= 1000 ? [length / 1000, "km"] : [length, pane.dataset.unit];
     scale.style.width = `${(100 * length) / across}%`;
