@@ -8,21 +8,32 @@ import numpy as np
 from laspy import LazBackend
 from pyproj import CRS
 
+from landecho.formats.guarded_files import guarded
+from landecho.formats.provenance import Record
+from landecho.formats.stamps import CLOUD_RECORD, cloud_stamp
+
 
 def write_cloud(
-    path: Path, header: laspy.LasHeader, batches: Iterable[np.ndarray], *, crs: CRS | None, parallel: bool
+    path: Path,
+    header: laspy.LasHeader,
+    batches: Iterable[np.ndarray],
+    *,
+    crs: CRS | None,
+    parallel: bool,
+    record: Record | None = None,
 ) -> None:
     """Write raw records under a source's header, with `crs` in place of its own where one is given."""
     for records in (header.vlrs, header.evlrs or []):
         # A COPC index describes where the points were in the source.
-        records[:] = [record for record in records if record.user_id != "copc"]
+        records[:] = [each for each in records if each.user_id not in ("copc", CLOUD_RECORD[0])]
         if crs is not None:
-            records[:] = [record for record in records if record.user_id != "LASF_Projection"]
+            records[:] = [each for each in records if each.user_id != "LASF_Projection"]
     if crs is not None:
         _state_crs(header, crs)
     if header.version.minor == 0:
         header.version = laspy.header.Version(1, 1)  # the same layout; laspy does not write 1.0
-    path.parent.mkdir(parents=True, exist_ok=True)
+    if record:
+        header.vlrs.append(laspy.VLR(*CLOUD_RECORD, "provenance", cloud_stamp(record)))
     backend = LazBackend.LazrsParallel if parallel else LazBackend.Lazrs
     if header.point_format.has_waveform_packet:
         backend = LazBackend.Laszip
@@ -32,11 +43,11 @@ def write_cloud(
                 False,
             )
     compress = path.suffix.lower() == ".laz"
-    with laspy.open(
-        path, "w", header=header, do_compress=compress, laz_backend=backend, encoding_errors="replace"
-    ) as writer:
+    options = {"do_compress": compress, "laz_backend": backend, "encoding_errors": "replace"}
+    with guarded() as guard, laspy.open(guard.open(path, "w+b"), "w", header=header, **options) as writer:
         for batch in batches:
             writer.write_points(laspy.PackedPointRecord(batch, header.point_format))
+            guard.check()
         if header.evlrs:
             writer.write_evlrs(header.evlrs)
 
