@@ -150,7 +150,9 @@ def test_polygons_do_not_depend_on_the_windows(tmp_path, monkeypatch):
     whole = landecho.vectorize(named_map(1.5))
     monkeypatch.setattr(patches, "SIDE", 16)
     landecho.vectorize(named_map(1.5), output=tmp_path / "map.gpkg")
-    assert sorted(geopandas.read_file(tmp_path / "map.gpkg", layer="map").normalize().to_wkt()) == sorted(whole.normalize().to_wkt())
+    assert sorted(geopandas.read_file(tmp_path / "map.gpkg", layer="map").normalize().to_wkt()) == sorted(
+        whole.normalize().to_wkt()
+    )
 
 
 def test_empty_windows_and_areas_in_degrees(small_windows, tmp_path):

@@ -157,7 +157,11 @@ def test_objects_tell_classes_that_are_too_noisy_for_pixels(tmp_path):
     assert result.objects.area.sum() == pytest.approx(100 * truth.size)
     np.testing.assert_array_equal(landecho.predict(result.model, path).values, result.map.values)
     objects = landecho.predict(result.model, path, probabilities=True, output=tmp_path / "objects.gpkg")
-    assert len(geopandas.read_file(tmp_path / "objects.gpkg", layer="objects").filter(like="probability").T) == 3 < objects["objects"]
+    assert (
+        len(geopandas.read_file(tmp_path / "objects.gpkg", layer="objects").filter(like="probability").T)
+        == 3
+        < objects["objects"]
+    )
 
 
 def test_the_users_zones_keep_their_rows(scene):
