@@ -100,6 +100,16 @@ def test_the_map_does_not_depend_on_the_files(job, tmp_path):
     np.testing.assert_array_equal(landecho.predict(result.model, tmp_path, channels="nir=*C2*,swir=*C1*").values, whole)
 
 
+@pytest.mark.parametrize("zones", [None, SAMPLES.buffer(5).to_frame("geometry")], ids=["segments", "zones"])
+def test_points_kept_on_disk_give_what_a_second_reading_gives(job, monkeypatch, zones):
+    def trained():
+        return landecho.train(job[0] / "tiles", zones=zones, denoise=True, folds=2, **OPTIONS)
+
+    kept = trained()
+    monkeypatch.setattr("landecho.features.prepared._SHARE_OF_DISK", 0)
+    assert kept.summary == trained().summary
+
+
 def test_another_intensity_scale_and_a_missing_channel_are_named(job, tmp_path):
     brighter = write(tmp_path / "brighter.laz", POINTS.assign(intensity=POINTS["intensity"] * 16))
     assert "another scale" in notes(landecho.predict(job[1].model, brighter, output=tmp_path / "map.tif"))

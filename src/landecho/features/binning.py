@@ -106,21 +106,23 @@ class Binning(HeightsTask):
         """Ground under the cells' centres and heights of the points, from one triangulation."""
         centres = [self._centres(block, patch) for patch in patches] if self._needs("ground") else []
         measured = [self._measured(points) for points in groups] if self._needs("height") else []
-        if not (places := centres + measured):
-            return {}
-        everywhere = self.heights.elevation(
-            block, **concatenate([{axis: each[axis] for axis in "xy"} for each in places])
-        )
-        elevations, missing = iter(np.split(everywhere, np.cumsum([len(each["x"]) for each in places]))), 0
+        places = centres + [each for each in measured if "height" not in each]  # prepared points have it
+        elevations, missing = iter(self._elevations(block, places) if places else ()), 0
         for patch, own in zip(patches, centres, strict=False):
             patch.grids["ground", "max"] = np.full(patch.shape, np.nan)
             patch.grids["ground", "max"].ravel()[own["_cell"]] = next(elevations) + self.heights.level
         for patch, own in zip(patches, measured, strict=False):
-            heights = rounded_heights(own["z"], next(elevations), self.heights.resolution)
+            if "height" not in own:
+                own["height"] = rounded_heights(own["z"], next(elevations), self.heights.resolution)
+            heights = own["height"]
             known = heights != NO_HEIGHT
             missing += len(heights) - int(np.count_nonzero(known))
             self._add("height", patch, own, np.where(known & (heights <= CEILING * TICKS), heights, np.nan))
         return {"no_height": missing}
+
+    def _elevations(self, block: Block, places: list[Points]) -> list[np.ndarray]:
+        everywhere = concatenate([{axis: each[axis] for axis in "xy"} for each in places])
+        return np.split(self.heights.elevation(block, **everywhere), np.cumsum([len(each["x"]) for each in places]))
 
     def _centres(self, block: Block, patch: Patch) -> Points:
         """Those of the patch's cells that reach into the block."""

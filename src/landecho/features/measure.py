@@ -75,20 +75,21 @@ class Measure(HeightsTask):
 
     def choose(self, points: Points) -> Choice:
         returns = {selection.returns for selection in self.recipe.selections()}
-        choice = usable_points(
-            points, self.heights, returns.pop() if len(returns) == 1 else "all", self.recipe.drop_overlap
-        )
+        kind = returns.pop() if len(returns) == 1 else "all"
+        return self.with_rim(usable_points(points, self.heights, kind, self.recipe.drop_overlap), points)
+
+    def with_rim(self, choice: Choice, points: Points) -> Choice:
         return choice._replace(rim=choice.own & near_the_edge(points, MARGIN)) if self.rim else choice
 
     def run(self, block: Block) -> Outcome:
         points, ids = concatenate(block.pieces), self.zones.in_block(block.key)
         offsets, indices = self.zones.members(block.key, points["x"], points["y"])
-        points["height"], missing = self._heights(block, points, indices)
+        if "height" not in points:  # prepared points have it
+            points = self.with_heights(block, points, None if self.zones.tiles_the_plane else indices)
+        missing = self._missing(points["height"], indices)
         squares = self._squares(block.key, points, missing, len(ids))
         if len(missing):
             offsets, indices, _ = Members(offsets, indices, points).where(points["height"] != NO_HEIGHT)
-        if self.rim:
-            points[ROUGHNESS] = _roughness(block, points)
         points = {name: points[name] for name in self._read_by_metrics}
         if "x" in points:
             points |= {
@@ -130,17 +131,26 @@ class Measure(HeightsTask):
                 squares[here, 0] += np.diff(self.zones.members(key, SQUARES_X, SQUARES_Y)[0])[there]
         return self._rows(ids, Members.merge([part.members for part in parts], zone_of), squares)
 
-    def _heights(self, block: Block, points: Points, indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Heights of the points in zones, and the positions of those among them that have none."""
+    def with_heights(self, block: Block, points: Points, wanted: np.ndarray | None) -> Points:
+        """And with roughness, if a metric reads it. Only the points at the `wanted` positions get them."""
         coordinates = {axis: points[axis] for axis in "xyz"}
+        if wanted is None:
+            points["height"] = self.heights.above_ground(block, **coordinates)
+        else:
+            points["height"], is_wanted = (
+                np.full(len(points["x"]), NO_HEIGHT, np.int32),
+                np.zeros(len(points["x"]), bool),
+            )
+            is_wanted[wanted] = True
+            used = np.flatnonzero(is_wanted)
+            points["height"][used] = self.heights.above_ground(block, **take(coordinates, used))
+        return points | ({ROUGHNESS: _roughness(block, points)} if self.rim else {})
+
+    def _missing(self, heights: np.ndarray, in_zones: np.ndarray) -> np.ndarray:
+        """The positions of the points in zones that have no height."""
         if self.zones.tiles_the_plane:
-            heights = self.heights.above_ground(block, **coordinates)
-            return heights, np.flatnonzero(heights == NO_HEIGHT)
-        heights, in_zones = np.full(len(points["x"]), NO_HEIGHT, np.int32), np.zeros(len(points["x"]), bool)
-        in_zones[indices] = True
-        used = np.flatnonzero(in_zones)
-        heights[used] = found = self.heights.above_ground(block, **take(coordinates, used))
-        return heights, used[found == NO_HEIGHT]
+            return np.flatnonzero(heights == NO_HEIGHT)
+        return np.unique(in_zones[heights.take(in_zones) == NO_HEIGHT])
 
     def _squares(self, key: BlockKey, points: Points, missing: np.ndarray, zones: int) -> np.ndarray:
         if not self.coverage:

@@ -11,6 +11,7 @@ from landecho.cloud.custom_metrics import MetricFunction
 from landecho.cloud.forest_metrics import CEILING
 from landecho.cloud.points import GROUND, NO_CHANNEL
 from landecho.engine.deal import Adjustment, channel_count
+from landecho.engine.replay import replay
 from landecho.engine.run import Run
 from landecho.engine.sweep import Swept, sweep
 from landecho.engine.tasks import BlockTask, Stage
@@ -42,6 +43,7 @@ class Source:
     run: Run
     correction: Adjustment | None = None  # of intensity
     counts: Counter[str] = field(default_factory=Counter)  # of the points read and left out so far
+    prepared: Swept | None = None  # the points themselves, where an earlier pass has kept them
 
     @property
     def empty_values(self) -> dict[str, float]:
@@ -87,6 +89,10 @@ class Source:
 
     def sweep(self, task: BlockTask, title: str, areas: BoxIndex | None = None, stages: Sequence[Stage] = ()) -> Swept:
         """One pass, after denoising if the recipe says so, and after the ground filter if the clouds need it."""
+        if self.prepared:
+            results, counts = replay(self.prepared.results, task, self.run, title, areas)
+            self.counts.update(counts := counts + self.prepared.counts)
+            return Swept(results, counts)
         stages = [*[Denoise()] * self.recipe.denoise, *stages]
         may_filter = self.heights.ground_classes == Recipe.ground_classes
 

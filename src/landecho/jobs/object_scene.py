@@ -69,8 +69,12 @@ class ObjectScene:
         if self.clouds is None:
             assert self.rasters
             return self.rasters
-        from landecho.features.cloud_objects import cloud_stack, stack_in_suitable_cells
+        from landecho.features.cloud_objects import cloud_stack, needed_metrics, stack_in_suitable_cells
+        from landecho.features.prepared import prepared
 
+        self.clouds = replace(
+            self.clouds, prepared=prepared(self.clouds, needed_metrics(self.clouds.recipe, self.names))
+        )
         if cell := self.clouds.recipe.cell:
             return cloud_stack(self.clouds, cell)
         stack, cell = stack_in_suitable_cells(self.clouds, alone=self.noun == "cell")

@@ -58,7 +58,9 @@ class PointWriting:
         classes = ClassMap.of(open_stack(map_path, note=self.inputs.run.note))
         fields = self._fields(model.legend).from_map(classes, Grid(model.recipe.cell))
         # Noise that the job found is left out of its features, and is not marked in the user's clouds.
-        source = replace(self.clouds, recipe=replace(self.clouds.recipe, denoise=False), counts=Counter())
+        source = replace(
+            self.clouds, recipe=replace(self.clouds.recipe, denoise=False), counts=Counter(), prepared=None
+        )
         if self.codes is None:
             source = replace(source, heights=Heights.of(source.survey, (), None, normalized=True))
         write_into(folder / _FOLDER, self.inputs, source, None, [], fields)
