@@ -20,7 +20,7 @@ SURVEYS = {
 
 
 def mirrored_survey(folder: Path, density: float, size: int, copies: int, tile: int, suffix: str) -> None:
-    write_survey(folder / "source", size=size, density=density)
+    write_survey(folder / "source", size=size, open_width=0, density=density)
     parts = [laspy.read(path) for path in sorted((folder / "source/tiles").iterdir())]
     header, points, side = parts[0].header, np.concatenate([part.points.array for part in parts]), 100 * size
     (folder / "survey").mkdir()

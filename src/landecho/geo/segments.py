@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import partial
 from itertools import product
 from typing import ClassVar
 
@@ -40,12 +39,6 @@ class Segments:
                 found.append(_by_id(*runs))
                 blocks[key] = found[-1][0]
         return cls(grid, read, *_by_id(*map(np.concatenate, zip(*found, strict=True))), blocks)
-
-    @classmethod
-    def from_array(cls, grid: Grid, ids: np.ndarray, column: int, row: int) -> "Segments":
-        """`ids` has its rows upward, and starts at this column and row of the grid."""
-        corners = grid.boxes(Grid.ids(column + np.array([0, ids.shape[1] - 1]), row + np.array([0, len(ids) - 1])))
-        return cls.of(grid, partial(_cut, ids, column, row), [Box.around(corners)])
 
     @property
     def extent(self) -> BoxIndex:
@@ -100,18 +93,3 @@ def _runs(grid: Grid, key: BlockKey, window: np.ndarray) -> tuple[np.ndarray, np
     west, east, row, used = columns[column], columns[column + lengths - 1], rows[row], window[starts] > 0
     sums = np.column_stack([cells, cells * (west + east) // 2, cells * row])
     return window[starts][used], np.column_stack([west, row, east, row])[used], sums[used]
-
-
-def padded_window(
-    cut: Callable[[slice, slice], np.ndarray], shape: tuple[int, ...], column: int, row: int, across: int, up: int
-) -> np.ndarray:
-    """A window that may reach beyond a raster, with 0 there. `cut` gets only rows and columns within its `shape`."""
-    window = np.zeros((up, across), np.int64)
-    south, north, west, east = max(row, 0), min(row + up, shape[0]), max(column, 0), min(column + across, shape[1])
-    if south < north and west < east:
-        window[south - row : north - row, west - column : east - column] = cut(slice(south, north), slice(west, east))
-    return window
-
-
-def _cut(ids: np.ndarray, first_column: int, first_row: int, column: int, row: int, across: int, up: int) -> np.ndarray:
-    return padded_window(lambda *part: ids[part], ids.shape, column - first_column, row - first_row, across, up)
