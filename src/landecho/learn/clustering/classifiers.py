@@ -1,7 +1,5 @@
 """Clusters frozen as classifiers of raw band values."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from landecho.learn.classes.gaussians import likelihood
@@ -9,16 +7,20 @@ from landecho.learn.classes.problem import Problem, single
 from landecho.learn.clustering.kmeans import nearest
 from landecho.learn.clustering.naming import Naming
 from landecho.model.classifier import Classifier, Scaling
-from landecho.model.forms.neighbours import Neighbours
+from landecho.model.forms.grouped import Grouped
 from landecho.model.forms.quadratic import Quadratic
 
 
 def by_nearest_centre(centres: np.ndarray, values: np.ndarray, scaling: Scaling) -> Classifier:
-    """`centres` and `values` are scaled. The typical distance within a cluster only scales the confidence."""
+    """`centres` and `values` are scaled."""
+    return Classifier(scaling, nearest_centre_form(centres, values), len(centres))
+
+
+def nearest_centre_form(centres: np.ndarray, values: np.ndarray) -> Quadratic:
+    """The typical distance of `values` from their centres only scales the confidence."""
     typical = float(np.sqrt(max(nearest(values, centres)[1].mean() / len(values), 1e-6 * values.var()))) or 1.0
-    rotations, scales = np.empty((0, len(values), len(values))), np.ones_like(centres)
-    form = Quadratic(single(rotations), single(centres / typical), single(scales), single(np.zeros(len(centres))))
-    return Classifier(replace(scaling, spreads=scaling.spreads * typical), form, len(centres))
+    rotations, scales = np.empty((0, len(values), len(values))), np.full(centres.shape, 1 / typical)
+    return Quadratic(single(rotations), single(centres), single(scales), single(np.zeros(len(centres))))
 
 
 def by_likelihood(groups: list[np.ndarray]) -> Classifier:
@@ -29,7 +31,8 @@ def by_likelihood(groups: list[np.ndarray]) -> Classifier:
     return Classifier(scaling, likelihood(problem).form, len(groups))
 
 
-def by_named_centres(centres: np.ndarray, scaling: Scaling, naming: Naming) -> Classifier:
-    """The class of the nearest centre."""
+def by_names(clusters: Classifier, naming: Naming) -> Classifier:
+    """The class of the likeliest cluster."""
     count = len(naming.full_legend.names)
-    return Classifier(scaling, Neighbours(single(centres), naming.classes, single(np.ones(count)), 1), count)
+    shares = np.column_stack([naming.shares, ~naming.shares.any(axis=1)])[:, :count]
+    return Classifier(clusters.scaling, Grouped(clusters.form, single(shares.T)), count)
