@@ -118,9 +118,10 @@ def test_ids_coordinates_and_codes_of_the_class_are_no_features():
     assert all(name in notes(model.summary) for name in extras)
 
 
-def test_labels_with_stray_spaces_are_one_class():
+def test_labels_with_stray_spaces_and_stops_are_one_class():
     table = blobs()
     table.loc[::2, "cover"] += " "
+    table.loc[[1, 3, 5], "cover"] = ["Forest.", "\uff46ield", "water\0"]
     assert landecho.train(table, label="cover", method="bayes").summary["classes"] == ["field", "forest", "water"]
 
 

@@ -74,7 +74,7 @@ class Legend:
 
 def clean_label(value: Any) -> str:
     """Without stray spaces, 3.0 as 3, and empty where it is missing."""
-    text = " ".join(unicodedata.normalize("NFC", str(value)).replace("\u200b", "").split())
+    text = " ".join(unicodedata.normalize("NFC", str(value)).replace("\u200b", "").replace("\0", "").split())
     return "" if text.lower() in _NO_LABEL else whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
 
@@ -95,14 +95,14 @@ def labels_in(table: "Table", label: str) -> tuple[Legend, np.ndarray]:
 
 
 def _labels_in(table: "Table", column: str) -> tuple[Legend, np.ndarray]:
-    """Spellings that differ only in case or spaces are one class."""
+    """Spellings that differ only in case, spaces, letter width or a final full stop are one class."""
     positions, distinct = table.frame[column].astype(object).factorize()
     texts = list(map(clean_label, distinct))
     spellings: Counter[str] = Counter()
     for text, rows in zip(texts, np.bincount(positions[positions >= 0], minlength=len(texts)), strict=True):
         spellings[text] += rows
     by_rarity = sorted(filter(None, spellings), key=lambda text: (spellings[text], text))
-    usual = {text.casefold(): text for text in by_rarity}
+    usual = {_spelling(text): text for text in by_rarity}
     if len(usual) > MOST_CLASSES:
         raise LandechoError(
             f"{column} in {table.name} has {len(usual):,} different values ({listing(usual.values(), 3)}), over the "
@@ -111,8 +111,12 @@ def _labels_in(table: "Table", column: str) -> tuple[Legend, np.ndarray]:
     if not usual:
         raise LandechoError(f"The column {column} of {table.name} is empty. Fill in the classes, or name another.")
     legend = Legend(column, tuple(sorted(usual.values(), key=class_order)))
-    position_of = {name.casefold(): position for position, name in enumerate(legend.names)}
-    return legend, np.array([*(position_of.get(text.casefold(), -1) for text in texts), -1])[positions]
+    position_of = {_spelling(name): position for position, name in enumerate(legend.names)}
+    return legend, np.array([*(position_of.get(_spelling(text), -1) for text in texts), -1])[positions]
+
+
+def _spelling(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".") or text
 
 
 def class_order(name: str) -> tuple[float, str]:
