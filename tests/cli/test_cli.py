@@ -11,8 +11,8 @@ import pytest
 from scenes import scene, write
 
 import landecho
-from landecho.cli.commands import COMMANDS
 from landecho.cli.main import run
+from landecho.cli.parser import COMMANDS, command_parser
 from landecho.engine.run import RUNNING
 
 
@@ -42,7 +42,14 @@ def test_a_command_has_the_options_of_its_function(name):
     arguments, required, optional, *_ = COMMANDS[name]
     keywords = set(inspect.signature(getattr(landecho, name)).parameters)
     assert {*arguments, *required, *optional} - {"json"} == keywords - {"custom"}
-    assert f"landecho {name}" in command(f"{name} --help").stdout
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_lists_a_command_and_gives_an_example_that_parses(name):
+    assert f"\n  {name} " in command("--help").stdout
+    example = shlex.split(command(f"{name} --help").stdout.splitlines()[-1])
+    assert example[:2] == ["landecho", name]
+    command_parser(name).parse_intermixed_args(example[2:])
 
 
 @pytest.mark.parametrize("name", sorted(set(COMMANDS) - {"info"}))
@@ -72,7 +79,7 @@ def test_quiet_prints_nothing(tile):
         ("metrics a.laz -o a.tif", "either --cell"),
         ("metrics a.laz --cell 16", "required: -o/--output"),
         ("metrics a.laz --cell wide -o a.tif", "invalid float value"),
-        ("metric a.laz", "invalid choice"),
+        ("metric a.laz", "Did you mean 'metrics'"),
         ("metrics a.laz --cell 0 -o a.tif", "--cell must be"),
         ("metrics a.laz --cell nan -o a.tif", "--cell must be"),
         ("metrics a.laz --cell 16 --set forrest -o a.tif", "Did you mean 'forest'"),

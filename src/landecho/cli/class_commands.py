@@ -6,76 +6,79 @@ from landecho.cli.commands import Command
 from landecho.cli.options import (
     CRS,
     HEIGHTS,
+    LEARNING,
     METRICS,
     QUANTITIES,
     READING,
     RUNNING,
     ZONES,
     Option,
-    _flag,
-    _names,
-    _option,
+    flag,
+    names,
+    option,
 )
 
-CLASS_ARGUMENTS: dict[str, Option] = {
-    "predictions": _option(str, "MAP|TABLE", "A class map, or a table from `predict`. Not with --matrix.")
-    | {"nargs": "*"},
-}
-
-CLASS_OPTIONS: dict[str, Option] = {
-    "label": _option(str, "COLUMN", "The column of classes, or MAIN,SUB for two levels. A label raster needs none."),
-    "parameters": _names(
-        "NAME=VALUE", "The method's own, such as trees=300,depth=5 or cost=10. The manual lists them."
-    ),
+OPTIONS: dict[str, Option] = {
+    "label": option(str, "COLUMN", "The column of classes, or MAIN,SUB for two levels. A label raster needs none."),
+    "parameters": names("NAME=VALUE", "The method's own, such as trees=300,depth=5 or cost=10. The manual lists them."),
     "balance": {
         "action": argparse.BooleanOptionalAction,
         "help": "Let all classes count alike, however many samples they have. "
         "Default: only for likelihood, mahalanobis, distance and box.",
     },
-    "select": _option(
+    "select": option(
         str, "N|auto|forward", "Keep the best features by --ranking, or add them while they help. Default: all."
     ),
-    "ranking": _option(str, "NAME", "information-gain (default), gain-ratio, gini, anova, relieff or permutation."),
-    "folds": _option(int, "N", "Default: 5 for classes. For quantities 10, or one for each of few groups."),
-    "blocks": _option(
-        float, "METRES", "Hold out squares of this side, cutting polygons. Default: chosen where needed."
-    ),
-    "max_samples": _option(
+    "ranking": option(str, "NAME", "information-gain (default), gain-ratio, gini, anova, relieff or permutation."),
+    "folds": option(int, "N", "Default: 5 for classes. For quantities 10, or one for each of few groups."),
+    "blocks": option(float, "METRES", "Hold out squares of this side, cutting polygons. Default: chosen where needed."),
+    "max_samples": option(
         int, "N", "Of more sample pixels, this many are drawn at random. Default: 50000; 10000 in compare."
     ),
-    "unit": _option(str, "NAME", "object or pixel, or in compare tree. Default: object for clouds, pixel for rasters."),
-    "texture": _option(str, "PIXELS", "Add texture in windows of these widths, as in 5,21. Without a value, 11.")
+    "unit": option(str, "NAME", "object or pixel, or in compare tree. Default: object for clouds, pixel for rasters."),
+    "texture": option(str, "PIXELS", "Add texture in windows of these widths, as in 5,21. Without a value, 11.")
     | {"nargs": "?", "const": True},
-    "majority": _option(int, "PIXELS", "Clean the map with a majority filter of this odd width."),
-    "sieve": _option(int, "PIXELS", "Then merge patches smaller than this into their neighbours."),
-    "write_points": _flag("Also write the clouds, with each point's class in an extra field."),
-    "codes": _option(str, "FILE", "A table of class and LAS code, to set the points' classification too."),
-    "subsets": _option(str, "NAME=PATTERNS", "A set of features to compare, as in 'visible=B1,B2,B3'. Repeat for more.")
+    "majority": option(int, "PIXELS", "Clean the map with a majority filter of this odd width."),
+    "sieve": option(int, "PIXELS", "Then merge patches smaller than this into their neighbours."),
+    "write_points": flag("Also write the clouds, with each point's class in an extra field."),
+    "codes": option(str, "FILE", "A table of class and LAS code, to set the points' classification too."),
+    "subsets": option(str, "NAME=PATTERNS", "A set of features to compare, as in 'visible=B1,B2,B3'. Repeat for more.")
     | {"action": "append"},
-    "preset": _option(str, "study", "The methods, settings and features of Rostad 2017, on the sample polygons."),
-    "reference": _option(str, "FILE", "The true classes: points, polygons, a label raster, or a table."),
-    "matrix": _option(
-        str, "FILE", "An error matrix, with the map in rows and class names in its first row and column."
-    ),
-    "areas": _option(str, "FILE", "A table of class and mapped area in hectares."),
-    "probability_sample": _flag("The points or plots were drawn at random, so estimate for the whole area."),
-    "n": _option(int, "N", "How many."),
-    "design": _option(
+    "preset": option(str, "study", "The methods, settings and features of Rostad 2017, on the sample polygons."),
+    "reference": option(str, "FILE", "The true classes: points, polygons, a label raster, or a table."),
+    "matrix": option(str, "FILE", "An error matrix, with the map in rows and class names in its first row and column."),
+    "areas": option(str, "FILE", "A table of class and mapped area in hectares."),
+    "probability_sample": flag("The points or plots were drawn at random, so estimate for the whole area."),
+    "n": option(int, "N", "How many."),
+    "design": option(
         str,
         "NAME",
         "For a class map: proportional to class area (default), equal or random. "
         "For plots: spread over the metrics (default), stratified by height, or systematic.",
     ),
-    "minimum": _option(int, "N", "The fewest points in a class. Default: 2."),
-    "probabilities": _flag("Add the probability of each class to a table, or map them instead of the classes."),
+    "minimum": option(int, "N", "The fewest points in a class. Default: 2."),
+    "probabilities": flag("Add the probability of each class to a table, or map them instead of the classes."),
+}
+
+_CLASSIFIERS = (
+    "auto (default), random-forest, boosting, svm, knn, logistic, bayes, likelihood, mahalanobis, distance or box."
+)
+OWN_OPTIONS: dict[tuple[str, str], Option] = {
+    ("landcover", "source"): {"help": "Rasters or clouds."},
+    ("landcover", "method"): {"help": _CLASSIFIERS},
+    ("landcover", "zones"): {"help": "Polygons to classify, instead of segments."},
+    ("compare", "method"): {"help": "The methods of `train` to compare, and kmeans or isodata. Default: all."},
+    **{
+        (job, "set"): {"help": "Of forest, variation, surface and lidr. Default: surface."}
+        for job in ("landcover", "compare")
+    },
 }
 
 _SAMPLES = ("label", "samples", *ZONES, "max_samples")
-_LEARNING = ("method", "parameters", "balance", "use", "skip", "select", "ranking", "group", "folds", "blocks", "seed")
 _SCENE = ("unit", "zones", "cell", "scale", "texture", "measures", "band", "bands", "nodata", "channels")
-_CLASSES = (*_SAMPLES, *_LEARNING, *_SCENE, *METRICS, "calibrate", *HEIGHTS, *READING, *RUNNING)
+_CLASSES = (*_SAMPLES, *LEARNING, *_SCENE, *METRICS, "calibrate", *HEIGHTS, *READING, *RUNNING)
 
-CLASS_COMMANDS = {
+COMMANDS = {
     "landcover": Command(
         ("source",),
         ("samples", "output"),

@@ -1,6 +1,5 @@
 """The `landecho` command."""
 
-import argparse
 import gc
 import json
 import os
@@ -10,75 +9,22 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import landecho
-from landecho.cli.class_commands import CLASS_ARGUMENTS, CLASS_COMMANDS, CLASS_OPTIONS
-from landecho.cli.commands import COMMANDS
 from landecho.cli.description import description_lines
-from landecho.cli.forest_commands import FOREST_ARGUMENTS, FOREST_COMMANDS, FOREST_OPTIONS, FOREST_OWN_OPTIONS
-from landecho.cli.image_commands import IMAGE_ARGUMENTS, IMAGE_COMMANDS, IMAGE_OPTIONS, OWN_OPTIONS
-from landecho.cli.options import ARGUMENTS, EVERYWHERE, OPTIONS
-from landecho.cli.quality_commands import OWN_QUALITY_OPTIONS, QUALITY_COMMANDS, QUALITY_OPTIONS
+from landecho.cli.parser import COMMANDS, command_parser, main_parser
 from landecho.cli.summary import summary_lines
-from landecho.cli.tree_commands import TREE_COMMANDS, TREE_OPTIONS, TREE_OWN_OPTIONS
-from landecho.errors import LandechoError, without_secrets
+from landecho.errors import LandechoError, choices, without_secrets
 
 _STOPPED = 128 + signal.SIGINT
-
-COMMANDS.update(CLASS_COMMANDS | IMAGE_COMMANDS | QUALITY_COMMANDS)
-ARGUMENTS.update(CLASS_ARGUMENTS | IMAGE_ARGUMENTS)
-OPTIONS.update(CLASS_OPTIONS | IMAGE_OPTIONS | QUALITY_OPTIONS)
-OWN_OPTIONS.update(OWN_QUALITY_OPTIONS)
-COMMANDS.update(FOREST_COMMANDS)
-ARGUMENTS.update(FOREST_ARGUMENTS)
-OPTIONS.update(FOREST_OPTIONS)
-OWN_OPTIONS.update(FOREST_OWN_OPTIONS | TREE_OWN_OPTIONS)
-COMMANDS.update(TREE_COMMANDS)
-OPTIONS.update(TREE_OPTIONS)
-
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise LandechoError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
-
-
-def _parser() -> tuple[_Parser, dict[str, _Parser]]:
-    parser = _Parser("landecho", description=landecho.__doc__, allow_abbrev=False)
-    parser.add_argument("--version", action="version", version=f"landecho {landecho.__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for job, command in COMMANDS.items():
-        usage = [ARGUMENTS[name]["metavar"] for name in command.arguments]
-        usage += [f"{_spellings(name)[0]} {OPTIONS[name]['metavar']}" for name in command.required]
-        child = commands.add_parser(
-            job,
-            prog=f"landecho {job}",
-            usage=f"%(prog)s {' '.join(usage)} [options]",
-            help=command.help,
-            description=command.help,
-            epilog=f"example:\n  landecho {job} {command.example}",
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-            allow_abbrev=False,
-        )
-        for name in command.arguments:
-            child.add_argument(name, **ARGUMENTS[name])
-        for name in (*command.required, *command.optional):
-            option = OPTIONS[name] | OWN_OPTIONS.get((job, name), {})
-            child.add_argument(*_spellings(name), required=name in command.required, **option)
-        for name in set(EVERYWHERE) - set(command.optional):
-            option = OPTIONS[name] | {"help": argparse.SUPPRESS, "dest": "unused"}
-            child.add_argument(*_spellings(name), **option)
-    return parser, commands.choices
-
-
-def _spellings(name: str) -> list[str]:
-    return ["-o"] * (name == "output") + ["-n"] * (name == "n") + [f"--{name.replace('_', '-')}"]
 
 
 def run(words: Sequence[str]) -> int:
     """Run one command line, and return its exit status."""
-    parser, commands = _parser()
     try:
-        if not words or words[0] not in commands:
-            parser.parse_args(words or ["--help"])
-        values = vars(commands[words[0]].parse_intermixed_args(words[1:]))
+        if not words or words[0].startswith("-"):
+            main_parser().parse_args(words or ["--help"])
+        if words[0] not in COMMANDS:
+            raise LandechoError(f"There is no command {words[0]!r}. {choices(words[0], COMMANDS)}")
+        values = vars(command_parser(words[0]).parse_intermixed_args(words[1:]))
         as_json = values.pop("json")
         values.pop("unused", None)
         result = getattr(landecho, words[0])(**{name: value for name, value in values.items() if value is not None})

@@ -1,19 +1,19 @@
 """The commands that check and correct a survey, with their own options."""
 
 from landecho.cli.commands import Command
-from landecho.cli.options import CRS, RUNNING, ZONES, Option, _names, _option
+from landecho.cli.options import CRS, RUNNING, ZONES, Option, names, option
 
-QUALITY_OPTIONS: dict[str, Option] = {
-    "plan": _option(str, "FILE", "A table with line, height, and either density or pulse_rate, speed and fov."),
-    "height": _names("METRES", "Interpolate return rates to these flying heights."),
-    "min_rate": _option(float, "SHARE", "A channel fails where its return rate is below this. Default: 0.8."),
-    "trajectory": _option(str, "FILE", "A table with time, x, y and z. Default: rebuilt from multiple returns.")
+OPTIONS: dict[str, Option] = {
+    "plan": option(str, "FILE", "A table with line, height, and either density or pulse_rate, speed and fov."),
+    "height": names("METRES", "Interpolate return rates to these flying heights."),
+    "min_rate": option(float, "SHARE", "A channel fails where its return rate is below this. Default: 0.8."),
+    "trajectory": option(str, "FILE", "A table with time, x, y and z. Default: rebuilt from multiple returns.")
     | {"action": "append"},
-    "exponent": _option(float, "NUMBER", "Of the range. Default: estimated from overlaps, or else 2."),
-    "reference_range": _option(float, "METRES", "The range at which intensity is unchanged. Default: the mean."),
+    "exponent": option(float, "NUMBER", "Of the range. Default: estimated from overlaps, or else 2."),
+    "reference_range": option(float, "METRES", "The range at which intensity is unchanged. Default: the mean."),
 }
 
-OWN_QUALITY_OPTIONS: dict[tuple[str, str], Option] = {
+OWN_OPTIONS: dict[tuple[str, str], Option] = {
     ("density", "label"): {"help": "The zones' column of surfaces. Default: each zone by itself."},
     ("density", "cell"): {"help": "Cell size of the maps. Default: 4."},
     ("calibrate", "reference"): {"help": "Surfaces with a column reflectance, or reflectance_NAME for each channel."},
@@ -21,7 +21,7 @@ OWN_QUALITY_OPTIONS: dict[tuple[str, str], Option] = {
 
 _READING = ("channels", *CRS, "encoding", *RUNNING)
 
-QUALITY_COMMANDS = {
+COMMANDS = {
     "density": Command(
         ("clouds",),
         ("output",),

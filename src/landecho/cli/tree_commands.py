@@ -1,11 +1,11 @@
 """The command for single trees, with its own options."""
 
 from landecho.cli.commands import Command
-from landecho.cli.options import HEIGHTS, METRICS, READING, RUNNING, Option, _option
+from landecho.cli.options import HEIGHTS, LEARNING, METRICS, READING, RUNNING, Option, option
 
-TREE_OPTIONS: dict[str, Option] = {"min_height": _option(float, "METRES", "The least height of a tree. Default: 2.")}
+OPTIONS: dict[str, Option] = {"min_height": option(float, "METRES", "The least height of a tree. Default: 2.")}
 
-TREE_OWN_OPTIONS: dict[tuple[str, str], Option] = {
+OWN_OPTIONS: dict[tuple[str, str], Option] = {
     ("trees", name): {"help": text}
     for name, text in {
         "samples": "Field trees: stem points or crown polygons, or a table with x and y.",
@@ -20,14 +20,13 @@ TREE_OWN_OPTIONS: dict[tuple[str, str], Option] = {
     }.items()
 }
 
-TREE_COMMANDS = {
+COMMANDS = {
     "trees": Command(
         ("clouds",),
         ("output",),
         (
             *("samples", "label", "target", "stands", "write_points", "min_height", "height_column", "x", "y"),
-            *("method", "parameters", "balance", "use", "skip", "select", "ranking", "group", "folds", "blocks"),
-            *("seed", "channels", "calibrate", *METRICS, *HEIGHTS, *READING, *RUNNING),
+            *(*LEARNING, "channels", "calibrate", *METRICS, *HEIGHTS, *READING, *RUNNING),
         ),
         "From clouds to tree tops and crowns, with species where field trees are given, and a report.",
         "tiles --samples field-trees.csv --label species -o out",
