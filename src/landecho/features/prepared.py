@@ -7,30 +7,33 @@ from pathlib import Path
 
 import numpy as np
 
-from landecho.cloud.points import CHANNEL, concatenate
+from landecho.cloud.points import Points, concatenate
 from landecho.engine.replay import saved_block
 from landecho.engine.sweep import Swept
 from landecho.engine.tasks import Block, Choice, Outcome
 from landecho.features.choice import usable_points
+from landecho.features.cloud_objects import needed_metrics
+from landecho.features.evidence import FOR_COMPARING
+from landecho.features.line_task import LineTask
 from landecho.features.measure import Measure
 from landecho.features.source import Source
 from landecho.geo.grid import Grid
 
-_BYTES_A_POINT = 32  # at most
+_BYTES_A_POINT = 40  # about
 _SHARE_OF_DISK = 0.25  # of what is free
 
 
-def prepared(source: Source, only: tuple[str, ...] | None) -> Swept | None:
-    """For `Source.prepared`, to serve the metrics in `only` and layers of height, intensity and returns.
+def prepared(source: Source, features: tuple[str, ...]) -> Source:
+    """To serve these features, and layers of height, intensity and returns.
 
-    None where each pass must read the clouds: on a cluster, with only some returns, or with too little disk.
+    On a cluster, with only some returns, or with too little disk, each pass goes on reading the clouds.
     """
     run, recipe, folder = source.run, source.recipe, source.run.scratch("points")
     size = _BYTES_A_POINT * sum(file.count for file in source.survey.files)
     if run.cluster or recipe.returns not in (None, "all") or size > _SHARE_OF_DISK * shutil.disk_usage(folder).free:
-        return None
-    task = _Preparing(recipe, source.heights, Grid(1), {}, False, only, folder)
-    return replace(source, counts=Counter()).sweep(task, "Heights")
+        return source
+    task = _Preparing(recipe, source.heights, Grid(1), {}, False, needed_metrics(recipe, features), folder)
+    return replace(source, prepared=replace(source, counts=Counter()).sweep(task, "Heights"))
 
 
 @dataclass(frozen=True)
@@ -39,10 +42,10 @@ class _Preparing(Measure):
 
     @property
     def fields(self) -> tuple[str, ...]:
-        of_layers = ("return_number", "number_of_returns", "intensity", *[CHANNEL] * bool(self.recipe.channels))
+        of_layers = (*FOR_COMPARING, *LineTask(self.recipe).line_fields, "intensity")
         return tuple(dict.fromkeys([*super().fields, *of_layers]))
 
-    def choose(self, points: dict[str, np.ndarray]) -> Choice:
+    def choose(self, points: Points) -> Choice:
         return self.with_rim(usable_points(points, self.heights, "all", self.recipe.drop_overlap), points)
 
     def run(self, block: Block) -> Outcome:
