@@ -5,11 +5,8 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from landecho.cloud.points import Points, concatenate
 from landecho.engine.replay import saved_block
-from landecho.engine.sweep import Swept
 from landecho.engine.tasks import Block, Choice, Outcome
 from landecho.features.choice import usable_points
 from landecho.features.cloud_objects import needed_metrics
