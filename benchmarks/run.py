@@ -38,6 +38,7 @@ def jobs(folder: Path) -> dict[str, Job]:
         "plots": Job("Plots of 9 m radius", "read", plots, "metrics", "out.csv", "plots"),
         "rasters": Job("1 m DTM and CHM", "read", {"cell": 1, "layers": "dtm,chm"}, "rasterize", "out.tif", "rasters"),
         "trees": Job("Tree tops and crowns", "read", {}, "trees", "out"),
+        "plain-trees": Job("The same without denoising", "read", {"denoise": False}, "trees", "out"),
         "ground": Job("`ground`", "rewrite", {}, "ground", "out", "pdal"),
         "denoise": Job("`denoise`", "rewrite", {}, "denoise", "out"),
         "thin": Job("`thin` to 0.5 m", "rewrite", {"spacing": 0.5}, "thin", "out"),
@@ -66,7 +67,7 @@ def medians(commands: dict[str, list[str]], repeats: int) -> dict[str, Timing]:
 
 def commands_for(job: Job, folder: Path, scratch: Path) -> dict[str, list[str]]:
     survey, options = str(folder / "survey"), job.options | {"output": str(scratch / job.output)}
-    words = [word for name, value in options.items() for word in (f"--{name}", str(value))]
+    words = [f"--no-{name}" if value is False else f"--{name}={value}" for name, value in options.items()]
     call = f"import landecho; landecho.{job.function}({survey!r}, **{options!r}, overwrite=True, quiet=True)"
     return {
         "baseline": [
