@@ -16,6 +16,10 @@ def ids_per_line(recipe: Recipe) -> int:
     return 10 if mapping and mapping.field == "source_id_digit" else 1
 
 
+def line_fields(recipe: Recipe) -> tuple[str, ...]:
+    return (*LINE_FIELDS, *[CHANNEL] * bool(recipe.channels))
+
+
 def channel_names(recipe: Recipe) -> tuple[str, ...]:
     """Without a mapping, all points are one channel."""
     return recipe.channels or (POOLED,)
@@ -28,7 +32,7 @@ class LineTask(BlockTask):
 
     @property
     def line_fields(self) -> tuple[str, ...]:
-        return (*LINE_FIELDS, *[CHANNEL] * bool(self.recipe.channels))
+        return line_fields(self.recipe)
 
     def on_lines(self, block: Block) -> tuple[Points, Lines]:
         """The block's points, each with a channel and with `line`, its number among the block's own lines."""

@@ -11,7 +11,7 @@ from landecho.engine.tasks import Block, Choice, Outcome
 from landecho.features.choice import usable_points
 from landecho.features.cloud_objects import needed_metrics
 from landecho.features.evidence import FOR_COMPARING
-from landecho.features.line_task import LineTask
+from landecho.features.line_task import line_fields
 from landecho.features.measure import Measure
 from landecho.features.source import Source
 from landecho.geo.grid import Grid
@@ -39,7 +39,7 @@ class _Preparing(Measure):
 
     @property
     def fields(self) -> tuple[str, ...]:
-        of_layers = (*FOR_COMPARING, *LineTask(self.recipe).line_fields, "intensity")
+        of_layers = (*FOR_COMPARING, *line_fields(self.recipe), "intensity")
         return tuple(dict.fromkeys([*super().fields, *of_layers]))
 
     def choose(self, points: Points) -> Choice:
