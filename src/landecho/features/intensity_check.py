@@ -122,5 +122,6 @@ class _Watching(LineTask):
             for number in range(len(channel_names(self.recipe)))
         ]
         seen = _Seen(lines, squares_on_map(points, single, lines, block.key, self.total), intensities)
-        outcome = self.task.run(block._replace(pieces=[{name: points[name] for name in (*"xyz", *self.task.fields)}]))
+        wanted = {*"xyz", "height", *self.task.fields} & points.keys()  # prepared points have their heights
+        outcome = self.task.run(block._replace(pieces=[{name: points[name] for name in wanted}]))
         return outcome._replace(result=(outcome.result, seen))
