@@ -38,6 +38,17 @@ def simulated(tmp_path_factory):
     return folder
 
 
+@pytest.fixture
+def browser():
+    """For one test at a time, as Playwright keeps an event loop running in this thread."""
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("there is no chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as launched:
+        yield launched
+
+
 @pytest.fixture(scope="session")
 def district_tiles(tmp_path_factory):
     return write_district(tmp_path_factory.mktemp("district"))

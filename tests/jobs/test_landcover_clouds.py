@@ -74,7 +74,7 @@ def test_points_get_their_true_class_and_keep_all_else(job):
 
 def test_objects_cover_the_map(job):
     folder, result = job
-    objects = geopandas.read_file(folder / "out/objects.gpkg")
+    objects = geopandas.read_file(folder / "out/objects.gpkg", layer="objects")
     assert len(objects) == result.summary["objects"]
     assert (objects.area.groupby(objects["cover_predicted"]).sum() / 1e4).to_dict() == pytest.approx(
         result.summary["area"]
@@ -98,6 +98,16 @@ def test_the_map_does_not_depend_on_the_files(job, tmp_path):
             tmp_path / name, POINTS[POINTS["user_data"] == number].sample(frac=1, random_state=0).assign(user_data=0)
         )
     np.testing.assert_array_equal(landecho.predict(result.model, tmp_path, channels="nir=*C2*,swir=*C1*").values, whole)
+
+
+@pytest.mark.parametrize("zones", [None, SAMPLES.buffer(5).to_frame("geometry")], ids=["segments", "zones"])
+def test_points_kept_on_disk_give_what_a_second_reading_gives(job, monkeypatch, zones):
+    def trained():
+        return landecho.train(job[0] / "tiles", zones=zones, denoise=True, folds=2, **OPTIONS)
+
+    kept = trained()
+    monkeypatch.setattr("landecho.features.prepared._SHARE_OF_DISK", 0)
+    assert kept.summary == trained().summary
 
 
 def test_another_intensity_scale_and_a_missing_channel_are_named(job, tmp_path):

@@ -70,7 +70,9 @@ class ObjectScene:
             assert self.rasters
             return self.rasters
         from landecho.features.cloud_objects import channels_used, cloud_stack, stack_in_suitable_cells
+        from landecho.features.prepared import prepared
 
+        self.clouds = prepared(self.clouds, self.names)
         if cell := self.clouds.recipe.cell:
             stack, check = cloud_stack(self.clouds, cell)
         else:
