@@ -106,7 +106,9 @@ def write_image(folder: Path, side: int, bands: int, classes: int) -> None:
     labels[512:] = labels[:, 512:] = 0
     place = {"crs": CRS_CODE, "transform": rasterio.Affine(10, 0, ORIGIN[0], 0, -10, ORIGIN[1]), "tiled": True}
     for name, values in {"image": image, "truth": truth[None] + 1, "labels": labels[None]}.items():
-        with rasterio.open(folder / f"{name}.tif", "w", "GTiff", side, side, len(values), dtype="u2", **place) as file:
+        with rasterio.open(
+            folder / f"{name}.tif", "w", "GTiff", side, side, len(values), dtype="uint16", **place
+        ) as file:
             file.write(values)
     codes = np.arange(1, classes + 1)
     pd.DataFrame({"from": codes, "to": codes % 3 + 1}).to_csv(folder / "codes.csv", index=False)
