@@ -2,10 +2,11 @@ import geopandas
 import numpy as np
 import pandas as pd
 import pytest
-from classes import box, notes
+from classes import blobs, box, chequer, notes
 from pictures import NORTH, WEST, write_tif
 
 import landecho
+from landecho.accuracy.areas import area_estimates, crossed_estimates
 from landecho.errors import LandechoError
 
 
@@ -135,3 +136,49 @@ def test_points_on_nodata_are_counted(tmp_path):
     summary = landecho.assess(path, reference=points, label="cover")
     assert summary["n"] == 2
     assert "nodata" in notes(summary) or "no data" in notes(summary)
+
+
+def test_points_drawn_on_another_map_keep_that_ones_weights(maps, tmp_path):
+    path, true = maps
+    points = landecho.sample(path, n=2000, design="equal")
+    points["reference"] = true[((NORTH - points["y"]) // 10).astype(int), ((points["x"] - WEST) // 10).astype(int)]
+    other = np.where(np.arange(200) < 100, 1, 2).astype("u1") * np.ones((200, 1), "u1")  # west and east
+    summary = landecho.assess(write_tif(tmp_path / "other.tif", other), reference=points, label="reference")
+    assert abs(summary["area"]["1"] - 140) < summary["area_ci95"]["1"] < 8  # unweighted, it would be 227
+    assert summary["users_accuracy"] == pytest.approx({"1": 0.35, "2": 0.65}, abs=0.04)
+
+
+def test_crossed_strata_give_olofssons_figures_where_they_are_the_maps():
+    matrix, areas = np.array([[66, 0, 9], [1, 55, 19], [3, 11, 300]]), np.array([18.0, 13, 580])
+    usual = area_estimates(matrix, "abc", areas)
+    crossed = crossed_estimates(np.eye(3, dtype=int)[:, :, None] * matrix, "abc", areas)
+    assert crossed["area_ci95"] == pytest.approx(usual["area_ci95"])
+    for key in ("overall_accuracy", "overall_accuracy_ci95", "users_accuracy_ci95", "producers_accuracy_ci95"):
+        assert crossed["area_adjusted"][key] == pytest.approx(usual["area_adjusted"][key])
+
+
+def test_no_error_among_the_points_still_leaves_an_interval(maps):
+    summary = landecho.assess(maps[0], reference=landecho.sample(maps[0], n=100), label="mapped")
+    assert summary["overall_accuracy_interval"] == pytest.approx([0.963, 1], abs=0.001)
+
+
+def test_a_reference_numbered_in_another_order_than_the_map(tmp_path):
+    image, truth, samples = chequer()
+    result = landecho.landcover(write_tif(tmp_path / "a.tif", image), samples=samples, label="cover", method="distance")
+    summary = landecho.assess(result, reference=write_tif(tmp_path / "same.tif", (truth + 1).astype("u1")))
+    assert summary["overall_accuracy"] > 0.99
+    assert "1 field, 2 forest, 3 water" in notes(summary)
+    with pytest.raises(LandechoError, match="do not seem to be the codes"):
+        landecho.assess(result, reference=write_tif(tmp_path / "other.tif", ((truth + 1) % 3 + 1).astype("u1")))
+    assert len(landecho.sample(result, n=9)) == 9
+
+
+def test_a_resorted_reference_is_joined_by_its_features():
+    reference = blobs()
+    predicted = reference.rename(columns={"cover": "cover_predicted"}).sort_values("b1")
+    assert landecho.assess(predicted, reference=reference, label="cover")["overall_accuracy"] == 1
+
+
+@pytest.mark.parametrize("kind", [list, np.array, pd.Series])
+def test_two_lists_of_classes(kind):
+    assert landecho.assess(kind(list("abba")), reference=kind(list("abaa")))["matrix"] == [[2, 0], [1, 1]]

@@ -38,3 +38,34 @@ def area_estimates(matrix: np.ndarray, classes: Sequence[str], areas: np.ndarray
         "area_ci95": named(errors * areas.sum(), classes),
         "area_adjusted": adjusted,
     }
+
+
+def crossed_estimates(matrices: np.ndarray, classes: Sequence[str], areas: np.ndarray) -> dict[str, Any]:
+    """As `area_estimates`, where the strata are not the map's classes (Stehman 2014).
+
+    Each stratum has an error matrix with at least one point, and an area.
+    """
+    points, weights = matrices.sum(axis=(1, 2)), areas / areas.sum()
+    shares = matrices / points[:, None, None]
+
+    def half_width(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+        """Of the ratio of two shares, given for each stratum, of which one lies within the other."""
+        with np.errstate(all="ignore"):
+            ratio = weights @ part / (weights @ whole)
+            spread = part * (1 - 2 * ratio) + ratio**2 * whole - (part - ratio * whole) ** 2
+            variances = np.where(points[:, None] > 1, spread.clip(0) / (points[:, None] - 1), 0.25)
+            return Z95 * np.sqrt(weights**2 @ variances) / np.where(weights @ whole > 0, weights @ whole, np.nan)
+
+    right, true, everything = shares.diagonal(axis1=1, axis2=2), shares.sum(axis=1), np.ones((len(points), 1))
+    cells = np.tensordot(weights, shares, 1)
+    adjusted = accuracies(cells, classes) | {
+        "overall_accuracy_ci95": known(half_width(right.sum(axis=1, keepdims=True), everything)[0]),
+        "users_accuracy_ci95": named(half_width(right, shares.sum(axis=2)[:, : len(classes)]), classes),
+        "producers_accuracy_ci95": named(half_width(right, true), classes),
+        "area_shares": cells.tolist(),
+    }
+    return {
+        "area": named(weights @ true * areas.sum(), classes),
+        "area_ci95": named(half_width(true, everything) * areas.sum(), classes),
+        "area_adjusted": adjusted,
+    }

@@ -69,6 +69,8 @@ class Legend:
         if self.is_numeric and not (classes == len(self.names)).any():
             numbers = np.array(list(map(int, self.names)))[classes]
             return numbers if (classes >= 0).all() else pd.arrays.IntegerArray(numbers, classes < 0)
+        if self.names == ("False", "True") and np.isin(classes, (0, 1)).all():
+            return classes == 1
         return np.array([*self.with_unclassified, None], object)[classes]
 
 

@@ -64,6 +64,8 @@ class Labelled:
                 raise LandechoError("--group names a column, and a label raster has none. Use --blocks, or polygons.")
             group = shapes.column(group, "--group")
         scene = scene_to_learn(options, inputs, shapes)
+        if isinstance(labels, ClassMap) and not any(options.get(name) for name in ("use", "skip", "band")):
+            _check_apart(labels, scene)
 
         def from_scene() -> Samples:
             return scene.samples(inputs.marks(labels, scene.stack, options), most=most, seed=seed, group=group)
@@ -128,3 +130,13 @@ class Labelled:
             settings["Segments"] = f"scale {image.segmentation.scale:g}, on {listing(image.segmented, 12)}"
         windows = [f"{band} in {texture.window[0]} pixels" for band, texture in image.textures]
         return settings | {"Texture": listing(windows, 12)}
+
+
+def _check_apart(labels: ClassMap, scene: Scene) -> None:
+    """A folder or a glob of images easily takes in the labels, and a model would just read them off."""
+    if {Path(str(path)).resolve() for path in labels.stack.paths} & {
+        Path(str(path)).resolve() for path in scene.stack.paths
+    }:
+        raise LandechoError(
+            f"{labels.stack.name} holds the labels, and is also among the images to learn from. Name those without it."
+        )

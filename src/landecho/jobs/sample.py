@@ -21,6 +21,7 @@ from landecho.formats.table import Table
 from landecho.jobs.assess import STRATUM
 from landecho.jobs.inputs import Inputs
 from landecho.jobs.results import deliver_table, stage_file
+from landecho.jobs.sources import the_map_in
 
 _MOST_POINTS = 1_000_000
 _FOR_PLOTS = ("stands", "border", "clustered", "subplots")
@@ -66,7 +67,7 @@ def sample(
         raise LandechoError(f"-n must be from 1 to {_MOST_POINTS:,}, and --minimum 0 or more.")
     with Run.of(sample, options) as run:
         inputs = Inputs(run, crs, force_crs)
-        stack = inputs.stack(rasters, None, nodata)
+        stack = inputs.stack(the_map_in(rasters), None, nodata)
         design = one_of(design or ("proportional" if _holds_classes(stack, run) else "spread"), _OPTIONS, "--design")
         given = (name for names in _OPTIONS.values() for name in names if options[name] is not None)
         if misplaced := [name for name in given if name not in _OPTIONS[design]]:

@@ -77,3 +77,15 @@ def _is_raster(path: Path) -> bool:
             return raster.driver != "XYZ"  # which takes any columns of numbers for a grid
     except LandechoError:
         return False
+
+
+def is_label_list(given: Any) -> bool:
+    """A class for each row, as a list, a series or an array."""
+    return isinstance(given, list | tuple) or getattr(given, "ndim", None) == 1
+
+
+def the_map_in(given: Any) -> Any:
+    """The map of a result of `landcover`. Anything else is returned as it is."""
+    if not hasattr(given, "held_out"):
+        return given
+    return Path(given.summary["output"]) / "map.tif" if given.map is None else given.map

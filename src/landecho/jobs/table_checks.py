@@ -1,5 +1,7 @@
 """Predictions in a table against their reference."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import shapely
@@ -60,4 +62,25 @@ def _matching_rows(table: Table, reference: Table, label: str) -> np.ndarray:
             f"{table.name} has {len(table):,} rows and {reference.name} {len(reference):,}, and no column of ids joins "
             "them. Add one to both."
         )
-    return np.arange(len(table))
+    return _by_shared_values(table, reference, label)
+
+
+def _by_shared_values(table: Table, reference: Table, label: str) -> np.ndarray:
+    """Row by row, unless the features that both have show one table to be the other in another order."""
+    shared = [name for name in reference.frame if name in table.frame and name.lower() != label.lower()]
+    shared = [name for name in shared if all(each.frame[name].dtype.kind in "fiu" for each in (table, reference))]
+    rows = np.arange(len(table))
+    if shared:
+        ours, theirs = (np.array([each.numbers(name) for name in shared]) for each in (table, reference))
+        our_order, their_order = np.lexsort(ours), np.lexsort(theirs)
+        if np.allclose(ours[:, our_order], theirs[:, their_order], equal_nan=True):
+            rows[their_order] = our_order
+    return rows
+
+
+def paired_labels(predicted: Any, true: Any) -> pd.DataFrame:
+    if len(predicted) != len(true):
+        raise LandechoError(
+            f"There are {len(predicted):,} predictions and {len(true):,} classes. Give as many of each."
+        )
+    return pd.DataFrame({"class": list(true), "class_predicted": list(predicted)})

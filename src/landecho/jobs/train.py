@@ -11,7 +11,7 @@ from landecho.formats.outputs import Output
 from landecho.formats.paths import PathLike
 from landecho.jobs.inputs import Inputs
 from landecho.jobs.results import closing
-from landecho.jobs.sources import is_label_raster
+from landecho.jobs.sources import is_label_list, is_label_raster
 from landecho.model.file import write_model
 from landecho.model.model import MODEL_SUFFIX, Model
 
@@ -31,7 +31,7 @@ _ONLY_FOR: dict[str, dict[str, Any]] = {
 def train(
     source: Any,
     *,
-    label: str | None = None,
+    label: Any = None,
     target: Names | None = None,
     samples: Any = None,
     radius: float | str | None = None,
@@ -106,10 +106,14 @@ def train(
 ) -> Model:
     """Fit the classes in `label`, or each quantity in `target`, and score the result on held-out samples.
 
-    `source` is a table that holds them beside the features, or rasters or clouds, and then `samples` holds them. The
-    scores are in the returned model's `summary`.
+    `source` is a table that holds them beside the features, or rasters or clouds, and then `samples` holds them. Beside
+    an array or a frame of features, `label` may be the classes themselves. The scores are in the model's `summary`.
     """
     options = dict(locals())
+    if is_label_list(label):
+        from landecho.jobs.table_samples import labelled_frame
+
+        options["source"], options["label"] = labelled_frame(source, label)
     of_classes = label is not None or (target is None and samples is not None and is_label_raster(samples))
     if of_classes == (target is not None):
         raise LandechoError("Give either --label for classes or --target for quantities.")

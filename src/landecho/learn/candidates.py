@@ -13,7 +13,7 @@ from landecho.formats.geometries import COORDINATE_NAMES
 from landecho.formats.survey import Note
 from landecho.formats.table import Table
 from landecho.geo.rows import Columns
-from landecho.model.model import EXTRAPOLATED
+from landecho.model.model import EXTRAPOLATED, without_nodata
 
 # These follow the flight or the zone's size, not the forest.
 NOT_FOREST = frozenset({"n", "ntot", "itot", "area", COVERED, EXTRAPOLATED})
@@ -21,6 +21,9 @@ _IDENTIFIER = re.compile(
     r"(.*[_. ])?(id|nr|no|number)([_. ].*)?|(f|o|object|poly|polygon|plot|roi)id|column_\d+|unnamed: \d+"
     r"|index|plot|stand|cluster|polygon|poly|roi|patch|segment|group|fold"
 )
+_PLACE = re.compile(r"site|field|parcel|object|crown|tree|sample|region|location|name")
+_KIND = re.compile(r"class|type|species|label|cover|categor|code|descr|genus|use")
+_PIXEL = frozenset({"row", "col", "column"})
 _RESULTS = re.compile(rf"{COVERED}|{EXTRAPOLATED}|confidence|probability_.*")
 _BUILT_IN = frozenset(name for metric_set in METRIC_SETS.values() for name in metric_set.names)
 _MOST_CANDIDATES = 2000
@@ -86,29 +89,52 @@ def class_features(
     use: Collection[str],
     skip: Collection[str],
     note: Note,
+    polygons: str | None = None,
 ) -> Columns:
-    """As `table_features`, for `classes`, which are -1 where a row has none."""
+    """As `table_features`, for `classes`, which are -1 where a row has none. `polygons` is a column of ids."""
     names = chosen_names(_numeric_columns(table, taken), use, skip, ())
-    columns = {name: table.numbers(name) for name in names}
+    given = {name: table.numbers(name) for name in names}
+    columns = {name: without_nodata(values) for name, values in given.items()}
     if not use:
         doubtful = [
             name
             for name, values in columns.items()
-            if _is_bookkeeping(name) or _counts_the_rows(values) or _follows_from(classes, values)
+            if name == polygons
+            or name.lower() in _PIXEL
+            or _is_bookkeeping(name)
+            or _counts_the_rows(values)
+            or _follows_from(classes, values)
         ]
         names = _without(names, doubtful, table, "class codes", note)
+    if coded := [name for name in names if np.isnan(columns[name]).sum() > np.isnan(given[name]).sum()]:
+        note(f"Nodata codes such as -9999 were read as missing values in {listing(coded, 12)}.")
     return {name: columns[name] for name in names}
 
 
-def polygon_column(table: Table, classes: np.ndarray) -> str | None:
+def polygon_column(table: Table, classes: np.ndarray, taken: Collection[str | None]) -> str | None:
     """An id that several rows share, always of one class, as in a table of the pixels of polygons."""
     known = classes >= 0
-    for name in filter(lambda name: _IDENTIFIER.fullmatch(name.lower()), table.frame.columns):
+    named = [name for name in table.frame.columns if _IDENTIFIER.fullmatch(name.lower())]
+    others = [name for name in table.frame.columns if name not in (*named, *taken) and _may_be_id(table, name)]
+    for name in named + others:
         ids, numbers = np.unique(table.keys(name)[known], return_inverse=True)
         pairs = np.unique(numbers * (classes.max() + 1) + classes[known])
-        if classes.max() + 1 < len(ids) == len(pairs) <= known.sum() / 1.5:
+        if (classes.max() + 1) * (1 if name in named else 2) < len(ids) == len(pairs) <= known.sum() / 1.5:
             return name
     return None
+
+
+def _may_be_id(table: Table, name: str) -> bool:
+    """Text that is no finer kind of class, or whole numbers that name a place or come in one run of rows each."""
+    column = table.frame[name]
+    if _KIND.search(name.lower()) or column.isna().mean() > 0.5:
+        return False
+    if column.dtype.kind == "f":
+        return bool(_PLACE.fullmatch(name.lower()))
+    if _PLACE.fullmatch(name.lower()) or not table.is_mostly_numbers(name):
+        return True
+    values = table.numbers(name)
+    return not (values % 1).any() and np.count_nonzero(np.diff(values)) + 1 == len(np.unique(values)) <= len(values) / 5
 
 
 def _numeric_columns(table: Table, taken: Collection[str | None]) -> list[str]:

@@ -51,7 +51,7 @@ class Model(ABC):
                 f"{table.name} lacks columns that the model needs: {listing(missing, 20)}. "
                 "Add them, or check their names."
             )
-        return {name: table.numbers(column) for name, column in columns.items() if column}
+        return {name: without_nodata(table.numbers(column)) for name, column in columns.items() if column}
 
     def features_in(self, X: Any, order: tuple[str, ...]) -> Columns:
         """From a frame by name, or from an array whose columns are in `order`."""
@@ -61,7 +61,7 @@ class Model(ABC):
             return self.features_of(read_table(X, encoding=None, note=print))
         if (array := np.asarray(X, float)).shape[1:] != (len(order),):
             raise LandechoError(f"The model needs an array with the columns {listing(order, 20)}, not {array.shape}.")
-        return {name: array[:, order.index(name)] for name in self.features}
+        return {name: without_nodata(array[:, order.index(name)]) for name in self.features}
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         from landecho.model.file import write_model
@@ -76,6 +76,11 @@ class Model(ABC):
         from landecho.model.file import read_model
 
         return read_model(path)
+
+
+def without_nodata(values: np.ndarray) -> np.ndarray:
+    """NaN for the nodata codes that come along when pixels are exported to a table."""
+    return np.where(np.isin(values, (-9999, -99999, -32768)) | (np.abs(values) > 1e38), np.nan, values)
 
 
 def matrix(features: Columns, names: tuple[str, ...], rows: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from landecho.geo.links import linked
 from landecho.learn.folds import Places
 
 _LEAST_FOR_CROWDING, _CROWDED_KAPPA, _NEIGHBOURS = 20, 0.5, 5
+_STRETCHES, _ALIKE = 5, 0.25  # for each class; a ratio of squared distances
 
 
 def sample_places(samples: Samples, folds: int, block: float | None) -> Places:
@@ -46,6 +47,33 @@ def sample_places(samples: Samples, folds: int, block: float | None) -> Places:
         side /= 1.25
     cause = "samples of one class crowd together" if crowd is not None else "a class is mostly one sprawling patch"
     return Places(_blocks(centres, side)[pieces], f"spatial block of {float(f'{side:.2g}'):,g} m (as {cause})")
+
+
+def stretches(values: np.ndarray, classes: np.ndarray) -> np.ndarray | None:
+    """Places for rows that have none, if their order shows that they are neighbours, as exported pixels are.
+
+    Each class is cut into stretches of about equal length, at the greatest steps from one row to the next.
+    """
+    order = np.argsort(classes, kind="stable")
+    alike = np.diff(classes[order]) == 0
+    if alike.sum() < _LEAST_FOR_CROWDING:
+        return None
+    values = np.nan_to_num(values[:, np.isfinite(values).any(axis=0)])
+    values = values[:, np.ptp(values, axis=0) > 0]
+    values = values / values.std(axis=0)
+    changes = np.diff(values[order], axis=0)
+    if ((changes[alike] >= 0).all(axis=0) | (changes[alike] <= 0).all(axis=0)).any():
+        return None  # sorted by a feature
+    shuffled = np.lexsort((np.random.default_rng(0).random(len(classes)), classes))
+    steps, by_chance = (np.square(each).sum(axis=1) for each in (changes, np.diff(values[shuffled], axis=0)))
+    if np.median(steps[alike]) >= _ALIKE * np.median(by_chance[alike]):
+        return None
+    cuts = ~alike
+    for code in np.unique(classes):
+        halves = np.array_split(np.flatnonzero(alike & (classes[order][1:] == code)), 2 * _STRETCHES)
+        for around in map(np.concatenate, zip(halves[1::2], halves[2::2], strict=False)):
+            cuts[around[np.argsort(steps[around])[-1:]]] = True
+    return np.append(0, np.cumsum(cuts))[np.argsort(order)]
 
 
 def _touching(positions: np.ndarray, classes: np.ndarray, reach: np.ndarray | None) -> np.ndarray:
