@@ -151,7 +151,9 @@ def test_points_drawn_on_another_map_keep_that_ones_weights(maps, tmp_path):
 def test_crossed_strata_give_olofssons_figures_where_they_are_the_maps():
     matrix, areas = np.array([[66, 0, 9], [1, 55, 19], [3, 11, 300]]), np.array([18.0, 13, 580])
     usual = area_estimates(matrix, "abc", areas)
-    crossed = crossed_estimates(np.eye(3, dtype=int)[:, :, None] * matrix, "abc", areas)
+    crossed = crossed_estimates(
+        np.eye(3, dtype=int)[:, :, None] * matrix, "abc", matrix.sum(axis=1), areas, areas.sum()
+    )
     assert crossed["area_ci95"] == pytest.approx(usual["area_ci95"])
     for key in ("overall_accuracy", "overall_accuracy_ci95", "users_accuracy_ci95", "producers_accuracy_ci95"):
         assert crossed["area_adjusted"][key] == pytest.approx(usual["area_adjusted"][key])
@@ -182,3 +184,10 @@ def test_a_resorted_reference_is_joined_by_its_features():
 @pytest.mark.parametrize("kind", [list, np.array, pd.Series])
 def test_two_lists_of_classes(kind):
     assert landecho.assess(kind(list("abba")), reference=kind(list("abaa")))["matrix"] == [[2, 0], [1, 1]]
+
+
+def test_held_out_pixels_get_no_interval_as_if_they_were_independent(tmp_path):
+    image, _, samples = chequer()
+    result = landecho.landcover(write_tif(tmp_path / "a.tif", image), samples=samples, label="cover", method="distance")
+    summary = landecho.assess(result.held_out, label="cover")
+    assert (summary["matrix"], summary["overall_accuracy_interval"]) == (result.summary["matrix"], None)

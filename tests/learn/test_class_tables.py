@@ -37,7 +37,7 @@ def test_exported_pixels_do_not_leak(columns, shuffled):
 
 @pytest.mark.parametrize("order", ["cover", "b1"])
 def test_sorted_rows_and_subclasses_are_no_places(order):
-    table = blobs(features=1).sort_values(order)
+    table = blobs(200, features=1).sort_values(order)
     table["subclass"] = table["cover"] + (table.index % 4).astype(str)
     assert landecho.train(table, label="cover", method="knn").summary["validation"].startswith("Each row")
 

@@ -93,6 +93,7 @@ def test_groups_keep_near_copies_out_of_the_test():
     table = blobs(20, gap=0).assign(site=lambda rows: "site " + rows.index.astype(str))
     table = table.loc[table.index.repeat(8)].reset_index(drop=True)
     table.iloc[:, :4] += np.random.default_rng(0).normal(0, 0.01, (len(table), 4))
+    table = table.sample(frac=1, random_state=0)
     assert landecho.train(table.drop(columns="site"), label="cover", method="knn").summary["overall_accuracy"] > 0.95
     summary = landecho.train(table, label="cover", method="knn", group="site").summary
     assert summary["overall_accuracy"] < 0.5

@@ -40,13 +40,16 @@ def area_estimates(matrix: np.ndarray, classes: Sequence[str], areas: np.ndarray
     }
 
 
-def crossed_estimates(matrices: np.ndarray, classes: Sequence[str], areas: np.ndarray) -> dict[str, Any]:
+def crossed_estimates(
+    matrices: np.ndarray, classes: Sequence[str], points: np.ndarray, sizes: np.ndarray, total: float
+) -> dict[str, Any]:
     """As `area_estimates`, where the strata are not the map's classes (Stehman 2014).
 
-    Each stratum has an error matrix with at least one point, and an area.
+    Each stratum has an error matrix, a size, and `points`, some of which may lie off this map of `total` area.
     """
-    points, weights = matrices.sum(axis=(1, 2)), areas / areas.sum()
     shares = matrices / points[:, None, None]
+    on_map = shares.sum(axis=(1, 2))[:, None]
+    weights = sizes / (sizes @ on_map)
 
     def half_width(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
         """Of the ratio of two shares, given for each stratum, of which one lies within the other."""
@@ -56,16 +59,16 @@ def crossed_estimates(matrices: np.ndarray, classes: Sequence[str], areas: np.nd
             variances = np.where(points[:, None] > 1, spread.clip(0) / (points[:, None] - 1), 0.25)
             return Z95 * np.sqrt(weights**2 @ variances) / np.where(weights @ whole > 0, weights @ whole, np.nan)
 
-    right, true, everything = shares.diagonal(axis1=1, axis2=2), shares.sum(axis=1), np.ones((len(points), 1))
+    right, true = shares.diagonal(axis1=1, axis2=2), shares.sum(axis=1)
     cells = np.tensordot(weights, shares, 1)
     adjusted = accuracies(cells, classes) | {
-        "overall_accuracy_ci95": known(half_width(right.sum(axis=1, keepdims=True), everything)[0]),
+        "overall_accuracy_ci95": known(half_width(right.sum(axis=1, keepdims=True), on_map)[0]),
         "users_accuracy_ci95": named(half_width(right, shares.sum(axis=2)[:, : len(classes)]), classes),
         "producers_accuracy_ci95": named(half_width(right, true), classes),
         "area_shares": cells.tolist(),
     }
     return {
-        "area": named(weights @ true * areas.sum(), classes),
-        "area_ci95": named(half_width(true, everything) * areas.sum(), classes),
+        "area": named(weights @ true * total, classes),
+        "area_ci95": named(half_width(true, on_map) * total, classes),
         "area_adjusted": adjusted,
     }

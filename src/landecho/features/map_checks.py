@@ -50,7 +50,7 @@ def check_map(the_map: ClassMap, cover: Cover, marks: Marks, run: Run, strata: n
     names, true_names = _names(the_map, codes, marks)
     rejected = [name for name in names.values() if name.lower().startswith(UNCLASSIFIED) and name not in true_names]
     classes = list(dict.fromkeys([*(name for name in names.values() if name not in rejected), *true_names]))
-    classes = classes if the_map.names else sorted(classes, key=class_order)
+    classes = classes if the_map.names and not all(map(str.isdecimal, classes)) else sorted(classes, key=class_order)
     row_of = np.zeros(max(codes) + 1, int)
     row_of[codes] = [len(classes) if name in rejected else classes.index(name) for name in names.values()]
     column_of = np.array([classes.index(name) for name in true_names])

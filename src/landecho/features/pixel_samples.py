@@ -54,7 +54,7 @@ class Losses:
             )
         if self.on_nodata.any():
             lost = [
-                f"{name} {count:,}" for name, count in zip(marks.legend.names, self.on_nodata, strict=True) if count
+                f"{name} ({count:,})" for name, count in zip(marks.legend.names, self.on_nodata, strict=True) if count
             ]
             run.note(f"Left out {counted(self.on_nodata.sum(), 'sample pixel')} on nodata: {listing(lost, 12)}.")
         if self.contested:

@@ -27,6 +27,7 @@ class Samples:
     stands_for: Any = 1.0  # for each class, the pixels that one sample was drawn from
     trains: np.ndarray | None = None  # where samples are pixels of objects, the one that each object is learned from
     patch_classes: np.ndarray | None = None  # and the commonest class in each one's object
+    stretches: np.ndarray | None = None  # of rows whose order alone suggests that they are neighbours
 
     def __len__(self) -> int:
         return len(self.classes)

@@ -24,12 +24,13 @@ if TYPE_CHECKING:
 
 STRATUM = "stratum_ha"  # the column that tells the check points of `sample`
 _PROBABILITY = (
-    "Areas and their intervals hold only if the reference is a probability sample, as `landecho sample` draws."
+    "Areas and their intervals hold only if the reference is a probability sample, as the command sample draws."
 )
 _DRAWN = (
     "The reference is not a probability sample of points, so areas are as mapped and there are no intervals. "
     "If the map was trained on it, the accuracy is too high."
 )
+_HELD_OUT = "Held-out rows of one place are not independent, so their interval is the one that training gave."
 _FEW = 20  # points in a class
 
 
@@ -91,6 +92,8 @@ def assess(
             hectares = areas_in(inputs.table(given), [*classes, UNCLASSIFIED][: len(counts)], counts.sum(axis=1))
         folder = stage_folder(inputs, output, overwrite, ())
         summary = _scores(classes, counts, hectares, run, weighted=hectares is not None)
+        if matrix is None and hectares is None and table.find("fold"):
+            summary |= {"overall_accuracy_interval": None, "findings": [_HELD_OUT]}
         return _delivered(summary, folder, inputs, None)
 
 
@@ -151,13 +154,11 @@ def _strata(marks: "Marks", total: float) -> _Strata | None:
 
 def _crossed(check: "MapCheck", strata: _Strata, run: Run) -> Summary | None:
     """The estimates from points that were drawn on another map, whose classes then give the weights."""
-    points, held = check.by_stratum.sum(axis=(1, 2)), check.by_stratum.any(axis=2)
+    points, held = np.bincount(strata.of_points), check.by_stratum.any(axis=2)
     if len(points) == 1 or max(held.sum(axis=0).max(), held.sum(axis=1).max()) == 1:
         return None
     run.note("The points were drawn on another map, so they are weighted by the classes of that one.")
-    hectares = (strata.hectares * points / np.bincount(strata.of_points))[points > 0]
-    hectares *= check.hectares.sum() / hectares.sum()
-    return crossed_estimates(check.by_stratum[points > 0], check.classes, hectares)
+    return crossed_estimates(check.by_stratum, check.classes, points, strata.hectares, check.hectares.sum())
 
 
 def _scores(
@@ -178,7 +179,7 @@ def _scores(
         run.note(
             f"No reference point lies in {listing(unchecked, 12)}. It is taken as mapped, and widens each interval."
         )
-    if few := [f"{rows[k]} {points[k]}" for k in np.flatnonzero((points > 0) & (points < _FEW))]:
+    if few := [f"{rows[k]} ({points[k]})" for k in np.flatnonzero((points > 0) & (points < _FEW))]:
         run.note(f"With so few points in a map class, the intervals may be too narrow: {listing(few, 12)}.")
     summary |= estimates or area_estimates(counts, classes, hectares)
     summary["mapped_area"] = named(hectares[: len(classes)], classes)

@@ -48,8 +48,6 @@ class TableOptions:
         values, units, noun = matrix(features, tuple(features), rows), np.arange(len(rows)), "row"
         if group is None and polygons:
             units, noun = np.unique(table.keys(polygons)[rows], return_inverse=True)[1], f"group ({polygons})"
-        elif group is None and not self._has_places(table) and (runs := stretches(values, classes[rows])) is not None:
-            units, noun = runs, "stretch of rows (as rows resemble the next one, like the pixels of a polygon)"
         if len(features) >= _LEAST_FOR_REPEATS:  # a copy of a row in another fold would give its class away
             _, first, alike = np.unique(
                 values.view(f"V{values.strides[0]}")[:, 0], return_index=True, return_inverse=True
@@ -58,6 +56,8 @@ class TableOptions:
         samples = Samples(tuple(features), np.ascontiguousarray(values.T), legend, classes[rows], rows, units, noun)
         if group:
             samples = replace(samples, groups=table.keys(group)[rows], group_column=group)
+        elif not polygons and not self._has_places(table):
+            samples = replace(samples, stretches=stretches(values, classes[rows]))
         return self._placed(samples, table, inputs)
 
     def _has_places(self, table: Table) -> bool:

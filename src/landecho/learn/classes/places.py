@@ -7,7 +7,8 @@ from landecho.geo.links import linked
 from landecho.learn.folds import Places
 
 _LEAST_FOR_CROWDING, _CROWDED_KAPPA, _NEIGHBOURS = 20, 0.5, 5
-_STRETCHES, _ALIKE = 5, 0.25  # for each class; a ratio of squared distances
+_LEAST_FOR_STRETCHES, _STRETCHES = 100, 5  # rows; for each class
+_ALIKE = 0.5  # a ratio of squared distances, which is 1 for independent rows
 
 
 def sample_places(samples: Samples, folds: int, block: float | None) -> Places:
@@ -56,7 +57,7 @@ def stretches(values: np.ndarray, classes: np.ndarray) -> np.ndarray | None:
     """
     order = np.argsort(classes, kind="stable")
     alike = np.diff(classes[order]) == 0
-    if alike.sum() < _LEAST_FOR_CROWDING:
+    if alike.sum() < _LEAST_FOR_STRETCHES:
         return None
     values = np.nan_to_num(values[:, np.isfinite(values).any(axis=0)])
     values = values[:, np.ptp(values, axis=0) > 0]

@@ -12,6 +12,7 @@ from landecho.accuracy.matrices import class_scores, error_matrix
 from landecho.engine.run import Run
 from landecho.errors import LandechoError
 from landecho.features.samples import Samples
+from landecho.geo.links import linked
 from landecho.learn.classes.folds import class_folds, splits
 from landecho.learn.classes.gaussians import separability
 from landecho.learn.classes.learner import Learner, fitting_with
@@ -40,6 +41,7 @@ class Validation:
     places: np.ndarray
     noun: str  # for a place
     fold_of: np.ndarray
+    inner_places: np.ndarray  # for tuning. A guess from the order of rows changes the scores, and never the model.
 
     @classmethod
     def of(cls, samples: Samples, folds: int, block: float | None, seed: int) -> "Validation":
@@ -48,8 +50,13 @@ class Validation:
                 "--blocks needs the samples' positions. Give the table x and y columns, or use --group."
             )
         places, noun = sample_places(samples, folds, block)
+        inner = places
+        if samples.stretches is not None:
+            _, first, stretch_of = np.unique(samples.stretches, return_index=True, return_inverse=True)
+            places = linked(places, np.arange(len(places)), first[stretch_of])
+            noun = "stretch of rows (as rows resemble the next one, like the pixels of a polygon)"
         trains = ... if samples.trains is None else samples.trains
-        return cls(samples, places, noun, class_folds(places, samples.classes, folds, seed, trains))
+        return cls(samples, places, noun, class_folds(places, samples.classes, folds, seed, trains), inner)
 
     @property
     def tested(self) -> np.ndarray:
@@ -71,7 +78,7 @@ class Validation:
         """The values, classes and places of those among `rows` that are learned from."""
         rows = np.arange(len(self.samples)) if rows is None else rows
         rows = rows if self.samples.trains is None else rows[self.samples.trains[rows]]
-        return values[:, rows], self.samples.classes[rows], self.places[rows]
+        return values[:, rows], self.samples.classes[rows], self.inner_places[rows]
 
     def held_out(self, trials: list[Trial], run: Run, *, importance: bool = False) -> list[HeldOut]:
         pairs, count = list(splits(self.fold_of)), len(self.samples)
