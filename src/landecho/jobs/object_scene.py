@@ -69,16 +69,16 @@ class ObjectScene:
         if self.clouds is None:
             assert self.rasters
             return self.rasters
-        from landecho.features.cloud_objects import cloud_stack, needed_metrics, stack_in_suitable_cells
+        from landecho.features.cloud_objects import channels_used, cloud_stack, stack_in_suitable_cells
         from landecho.features.prepared import prepared
 
-        self.clouds = replace(
-            self.clouds, prepared=prepared(self.clouds, needed_metrics(self.clouds.recipe, self.names))
-        )
+        self.clouds = prepared(self.clouds, self.names)
         if cell := self.clouds.recipe.cell:
-            return cloud_stack(self.clouds, cell)
-        stack, cell = stack_in_suitable_cells(self.clouds, alone=self.noun == "cell")
-        self.clouds = replace(self.clouds, recipe=replace(self.clouds.recipe, cell=cell))
+            stack, check = cloud_stack(self.clouds, cell)
+        else:
+            stack, check, cell = stack_in_suitable_cells(self.clouds, alone=self.noun == "cell")
+        used = channels_used(self.names, self.clouds.recipe)
+        self.clouds = replace(self.clouds, recipe=replace(check.noted(used), cell=cell))
         return stack
 
     @cached_property
