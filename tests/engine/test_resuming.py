@@ -99,6 +99,17 @@ def test_changed_settings_are_noticed(district, decoded, setting):
     assert is_as_in_one_go()
 
 
+@pytest.mark.parametrize("job", [landecho.trees, landecho.density])
+def test_jobs_with_reports_keep_their_work_too(district, decoded, job):
+    with stopped_at("11.laz"):
+        job("tiles", output="out", denoise=False)
+    decoded.clear()
+    job("tiles", output="out", denoise=False)
+    assert (decoded["0.laz"], decoded["11.laz"]) == (0, 1)
+    job("tiles", output="whole", denoise=False)
+    assert content("out") == content("whole")
+
+
 def test_a_changed_terrain_model_is_noticed(district, decoded):
     landecho.rasterize("tiles", cell=5, layers="dtm", output="dtm.tif")
     with stopped_at("11.laz"):
@@ -278,6 +289,7 @@ def test_results_come_back_as_they_went_in():
         np.arange(6).reshape(2, 3).T,
         np.uint8(7),
         np.inf,
+        np.array([b"a\0", b""], object),
         shapely.points([[1, 2]]),
     ]
     assert repr(decode(stored(value))) == repr(value)

@@ -40,7 +40,7 @@ def description_lines(summary: dict[str, Any]) -> list[str]:
         lines += [
             "",
             model["path"],
-            *score_lines(model),
+            *_scores(model),
             needs,
             f"Recipe: {recipe}" if recipe else made,
             *_origin(model),
@@ -49,6 +49,14 @@ def description_lines(summary: dict[str, Any]) -> list[str]:
         lines += ["", output["path"], *_origin(output)]
     lines += ["", "Problems:" if summary["problems"] else "No problems found."]
     return lines[not lines[0] :] + [f"  - {problem}" for problem in summary["problems"]]
+
+
+def _scores(model: dict[str, Any]) -> list[str]:
+    """They are only shown, so nothing has checked them."""
+    try:
+        return [str(line) for line in score_lines(model)]
+    except (LookupError, TypeError, ValueError, AttributeError):
+        return ["Its scores are damaged, and cannot be shown."]
 
 
 def _origin(described: dict[str, Any]) -> list[str]:

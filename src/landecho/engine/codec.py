@@ -4,6 +4,7 @@ import json
 import sys
 from collections import Counter
 from dataclasses import is_dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,9 @@ def encode(value: Any) -> list[Any]:
             length += len(raw) + padding
             return ["array" if kind is np.ndarray else "scalar", value.dtype.str, value.shape, start]
         if kind is np.ndarray and value.dtype == object:
+            if all(type(each) is bytes for each in value.flat):
+                ends = np.cumsum([0, *map(len, value.flat)])
+                return ["blobs", value.shape, tree(ends), tree(np.frombuffer(b"".join(value.flat), np.uint8))]
             return ["geometries", value.shape, _as_wkb(value)]
         if kind in _CONTAINERS.values():
             return [kind.__name__, *map(tree, value)]
@@ -62,6 +66,10 @@ def decode(content: np.ndarray) -> Any:
         if tag in ("array", "scalar") and (dtype := np.dtype(parts[0])).kind in _PLAIN_KINDS:
             array = np.ndarray(parts[1], dtype, content, end + parts[2])
             return array if tag == "array" else array[()]
+        if tag == "blobs":
+            joined = value(parts[2]).tobytes()
+            blobs = [joined[start:stop] for start, stop in pairwise(value(parts[1]).tolist())]
+            return np.array(blobs, object).reshape(parts[0])
         if tag == "geometries":
             import shapely
 

@@ -161,7 +161,7 @@ class Run:
 
 def parse_memory(memory: str | float) -> float:
     """Bytes in a size such as '4GB' or '500 MB'. A bare number below 4096 is gigabytes, and above it bytes."""
-    match = re.fullmatch(r"(\d+(?:\.\d+)?)\s*(?:([kmgt])i?b?)?", str(memory).strip().lower())
+    match = re.fullmatch(r"(\d{1,18}(?:\.\d+)?)\s*(?:([kmgt])i?b?)?", str(memory).strip().lower())
     if match is None or float(match[1]) == 0:
         raise LandechoError(f"--memory {memory} is not a size. Write it like 4GB or 500MB.")
     number = float(match[1])

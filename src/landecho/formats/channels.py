@@ -122,7 +122,7 @@ class ChannelMapping:
                 raise LandechoError(
                     f"--channels cannot read '{name}={key}'. A name is letters and digits, and not {POOLED}. {_FORMS}"
                 )
-            if self.field and not (key.isdecimal() and int(key) <= CHANNEL_FIELDS[self.field]):
+            if self.field and not (key.isdecimal() and len(key) < 10 and int(key) <= CHANNEL_FIELDS[self.field]):
                 raise LandechoError(
                     f"--channels gives {name} the value {key}, but {self.field} is from 0 to "
                     f"{CHANNEL_FIELDS[self.field]}."

@@ -27,11 +27,9 @@ class Layout(NamedTuple):
         return self.width if self.numeric is None else len(self.numeric)
 
     def fields(self, line: str) -> list[str]:
-        return (
-            self._plain(line).split()
-            if self.delimiter is None
-            else next(csv.reader([self._plain(line)], delimiter=self.delimiter, skipinitialspace=True))
-        )
+        if self.delimiter is None or len(line) > csv.field_size_limit():
+            return self._plain(line).split(self.delimiter)
+        return next(csv.reader([self._plain(line)], delimiter=self.delimiter, skipinitialspace=True))
 
     def parse(self, lines: list[str]) -> np.ndarray:
         rows = [row for row in self._plain("".join(lines)).splitlines() if row.strip(" \t,;")]
@@ -120,7 +118,7 @@ class Lines:
 
     def count(self) -> int:
         line = self.peek() or ""
-        if not line.strip().isdecimal():
+        if not line.strip().isdecimal() or len(line.strip()) > 18:
             raise LandechoError(
                 f"{self.path}, line {self.number + 1}: expected a count of points, and found {line.strip()[:60]!r}. "
                 "The count before it may be wrong: export the file again."

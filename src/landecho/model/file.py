@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from dataclasses import asdict
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any, cast
 
 from landecho.errors import LandechoError
@@ -18,6 +19,7 @@ from landecho.model.packing import Packer, Unpacker
 from landecho.model.quantity_file import packed_quantities, unpacked_quantities
 from landecho.model.quantity_model import QuantityModel
 from landecho.model.tree_model import TreeModel
+from landecho.model.typed import finite, require_typed, whole
 from landecho.version import __version__
 
 FORMAT = 1
@@ -39,6 +41,8 @@ _DAMAGE = (
     EOFError,
     RuntimeError,
     MemoryError,
+    ArithmeticError,
+    TokenError,  # from the header of an array
 )
 
 
@@ -74,12 +78,13 @@ def _read_file(path: Path) -> Model:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > _LARGEST:
                 raise ValueError("it unpacks to more than 1 GB")
-            document = json.loads(archive.read(_DOCUMENT))
+            document = json.loads(archive.read(_DOCUMENT), parse_float=finite, parse_constant=finite, parse_int=whole)
             if document["format"] > FORMAT:
                 raise LandechoError(
                     f"{path} is in model format {document['format']}, from a newer Landecho. Upgrade to open it."
                 )
-            return _unpacked(document, Unpacker(archive))
+            require_typed(model := _unpacked(document, Unpacker(archive)))
+            return model
     except _DAMAGE as error:
         raise LandechoError(
             f"{path} is damaged, or is not a Landecho model ({error}). Copy it again, or train it again."
