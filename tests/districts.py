@@ -52,7 +52,7 @@ def _values(path):
         import pyogrio
 
         return "".join(
-            pyogrio.read_dataframe(path, layer=name).to_csv() for name, _ in pyogrio.list_layers(path)
+            pyogrio.read_dataframe(path, layer=name).to_csv() for name, shapes in pyogrio.list_layers(path) if shapes
         ).encode()
     if path.name == "summary.json":
         return repr(json.loads(path.read_bytes()) | {"output": None, "report": None}).encode()

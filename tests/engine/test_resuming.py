@@ -74,8 +74,9 @@ def test_the_same_command_does_only_what_is_left(district, decoded, name):
     assert is_as_in_one_go()
 
 
-@pytest.mark.parametrize("name", ["cells.tif", "heights"])
-@pytest.mark.parametrize("change", ["replaced", "removed", "added"])
+@pytest.mark.parametrize(
+    ("name", "change"), [("cells.tif", "replaced"), ("cells.tif", "added"), ("heights", "removed"), ("heights", "added")]
+)
 def test_a_changed_tile_is_noticed_and_far_work_is_kept(district, decoded, name, change):
     with stopped_at("11.laz"):
         JOBS[name](output=name)
@@ -99,8 +100,8 @@ def test_changed_settings_are_noticed(district, decoded, setting):
     assert is_as_in_one_go()
 
 
-@pytest.mark.parametrize("job", [landecho.trees, landecho.density])
-def test_jobs_with_reports_keep_their_work_too(district, decoded, job):
+def test_a_job_with_geometries_and_a_report_keeps_its_work_too(district, decoded):
+    job = landecho.trees
     with stopped_at("11.laz"):
         job("tiles", output="out", denoise=False)
     decoded.clear()

@@ -63,7 +63,8 @@ def _ptx(lines: Lines) -> Iterator[Points]:
             raise LandechoError(f"{lines.path}, line {lines.number}: expected a 4 x 4 pose. Export the file again.")
         for beams in lines.scan(count):
             points = _unnamed(beams[beams[:, :3].any(axis=1)], lines.path)
-            placed = np.column_stack([points[axis] for axis in "xyz"]) @ pose[:3, :3] + pose[3, :3]
+            with np.errstate(all="ignore"):  # points without finite coordinates are counted and dropped later
+                placed = np.column_stack([points[axis] for axis in "xyz"]) @ pose[:3, :3] + pose[3, :3]
             yield points | dict(zip("xyz", placed.T, strict=True)) | {"point_source_id": np.full(len(placed), scan)}
 
 
