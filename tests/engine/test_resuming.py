@@ -75,7 +75,8 @@ def test_the_same_command_does_only_what_is_left(district, decoded, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "change"), [("cells.tif", "replaced"), ("cells.tif", "added"), ("heights", "removed"), ("heights", "added")]
+    ("name", "change"),
+    [("cells.tif", "replaced"), ("cells.tif", "added"), ("heights", "removed"), ("heights", "added")],
 )
 def test_a_changed_tile_is_noticed_and_far_work_is_kept(district, decoded, name, change):
     with stopped_at("11.laz"):
