@@ -9,6 +9,9 @@ from scipy.spatial import KDTree
 
 import landecho
 from landecho import LandechoError
+from landecho.cloud import noise as isolated
+from landecho.cloud.coverage import local_spacing
+from landecho.geo.lattice import TICKS
 from landecho.simulate.flight import Flight, fly
 from landecho.simulate.forest import grow_forest
 
@@ -23,6 +26,30 @@ def test_birds_and_pits_are_found_and_the_forest_is_spared(density):
     found = landecho.denoise(pd.concat([points, noise]))["classification"].to_numpy()
     assert found[-20:].tolist() == [18] * 10 + [7] * 10
     assert (found[:-20] != points["classification"]).mean() < 0.001
+
+
+def plain_noise_code(points, point, radius):
+    flat, up = np.hypot(*(points - point)[:, :2].T), points[:, 2] - point[2]
+    column, ring = flat <= max(radius, 5 * TICKS), min(3 * radius, 16 * TICKS)
+    near, low = (np.hypot(flat, up) <= radius).sum(), (column & (up <= max(radius / 4, TICKS))).sum()
+    peers = ((ring / 3 < flat) & (flat <= ring) & (4 * np.abs(up) < flat)).sum()
+    below, above = (min((column & side).sum(), 1000) for side in (up < 0, up > 0))
+    if min(near, low) > 3 or 4 <= peers <= 40 or (near > 3 and below + above < 30):
+        return 0
+    return 18 if below >= above else 7
+
+
+@pytest.mark.parametrize(("width", "depth"), [(12, 25), (16, 3000), (60, 150)])
+def test_the_shortcuts_give_the_noise_of_a_plain_search(width, depth):
+    random = np.random.default_rng(width)
+    points = random.uniform(0, width, (3000, 3))
+    points[:, 2] = depth * random.random(3000) ** 12 * random.choice([-1, 1], 3000)
+    points[:600, :2] = 5 + points[:600, :2] / width / 2  # a tall, crowded column
+    x, y, z = (points * TICKS).astype(np.int32).T.copy()
+    points, radii = np.column_stack([x, y, z]).astype(float), np.minimum(10 * local_spacing(x, y), 16) * TICKS
+    expected = [plain_noise_code(points, points[k], radii[k]) for k in range(2500)]
+    assert set(expected) == {0, 7, 18}
+    assert isolated.find_noise(x, y, z, 2500).tolist() == expected
 
 
 def test_ghost_points_before_a_wall_are_found():

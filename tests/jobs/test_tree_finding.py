@@ -46,6 +46,17 @@ def test_planted_trees_get_their_place_and_sizes(slope):
     assert not tops["at_edge"].any()
 
 
+def test_the_tips_that_a_sparse_scan_misses_are_allowed_for():
+    trees = planted().assign(species="spruce")
+    points = scanned(trees, density=1.5)
+    tops = beside(trees, found(points).tops)
+    returns = [
+        points["z"][np.hypot(points["x"] - x, points["y"] - y) < 4].max() - 100 for x, y in trees[["x", "y"]].values
+    ]
+    assert (returns - trees["height"]).mean() < -1.1
+    assert abs((tops["height"] - trees["height"]).mean()) < 0.6
+
+
 def test_a_tree_that_the_scan_cuts_is_marked():
     points = scanned(planted(1))
     assert found(points[points["x"] < WEST + 1]).tops["at_edge"].tolist() == [True]

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import geopandas
 import laspy
@@ -168,3 +170,8 @@ def test_one_channel_barely_tells_broadleaves_apart(data, tmp_path):
     landecho.trees(data / "crowns/plot-clouds", output=tmp_path, quiet=True, **options)
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "only a little better than guessing" in page or "not clearly better than guessing" in page
+
+
+def test_no_heavy_library_is_imported_before_the_points_are_read():
+    code = "import sys, landecho.jobs.trees; print(*{'pandas', 'rasterio', 'matplotlib'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.split() == []

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from landecho.cloud.canopy import BORDER, CELL
+from landecho.cloud.canopy import BORDER, CELL, WIDEST_SPACING
 from landecho.cloud.crowns import Crowns
 from landecho.cloud.members import Members, Selection
 from landecho.cloud.statistics import ascending, count_up_to, percentile, workspace
@@ -20,6 +20,7 @@ UPPER, AT_EDGE = "upper_", "at_edge"
 _UPPER_PART = 2 / 3  # of the height
 _OF_UPPER_PART = {("intensity", "avg"), ("intensity", "p50"), ("single", "avg"), ("count", "multiple")}
 _UNDERGROWTH, _BARE_STEM = 0.15, 0.12  # shares of the height
+_FOOTPRINT, _STEEPEST = 0.1, 5.0  # a pulse's radius in metres, and the slope of a narrow spruce
 
 
 @cache
@@ -36,8 +37,18 @@ def crown_shapes(crowns: Crowns, members: Members, heights: np.ndarray) -> Colum
     diameter, length = 2 * np.sqrt(area / np.pi), height - base
     fullness = np.clip(1 - drop / np.where(length > 0, length, np.nan), 0, 1)
     slope = drop * cells / np.where(distance_sum > 0, distance_sum, np.nan)
-    values = [height, area, diameter, base, length / height, diameter / height, fullness, slope, *quartiles / height]
+    height += _missed_tips(members, area, slope)
+    ratio = 1 - base / height
+    values = [height, area, diameter, base, ratio, diameter / height, fullness, slope, *quartiles / height]
     return dict(zip(SIZES + SHAPES, values, strict=True)) | {AT_EDGE: edges > 0}
+
+
+def _missed_tips(members: Members, area: np.ndarray, slope: np.ndarray) -> np.ndarray:
+    """How far each tip is expected to rise above its top. Of pulses at random, the nearest is half a spacing away."""
+    firsts = np.append(0, np.cumsum((members.points["return_number"] <= 1).take(members.indices), dtype=np.int32))
+    pulses = np.diff(firsts[members.offsets])
+    spacing = np.minimum(np.sqrt(area / np.where(pulses > 0, pulses, np.inf)), WIDEST_SPACING)
+    return np.round(np.maximum(spacing / 2 - _FOOTPRINT, 0) * np.minimum(np.nan_to_num(slope), _STEEPEST), 2)
 
 
 def upper_intensities(

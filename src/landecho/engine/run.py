@@ -6,7 +6,8 @@ import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -141,6 +142,17 @@ class Run:
             self._folder = Path(tempfile.mkdtemp(prefix="landecho-", dir=self._temporary))
             self._exits.callback(remove, self._folder)
         return Path(tempfile.mkdtemp(prefix=f"{name}-", dir=self._folder))
+
+    @contextmanager
+    def importing(self, modules: Iterable[str]) -> Iterator[None]:
+        """Import what is needed later beside the work within, so that no core idles for it then.
+
+        That work must not import the same. A failure shows when a module is imported for use.
+        """
+        with ThreadPoolExecutor(1) as beside:
+            for name in modules if self.workers > 1 and not self.cluster else ():
+                beside.submit(import_module, name)
+            yield
 
     def map(self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Results in order, from this machine. Items are drawn only as fast as workers and memory can take them."""

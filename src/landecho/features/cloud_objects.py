@@ -7,7 +7,6 @@ from functools import partial
 
 import numpy as np
 
-from landecho.cloud.surface_metrics import surface_features
 from landecho.features.binning import Binning
 from landecho.features.intensity_check import IntensityCheck
 from landecho.features.layers import COUNT, Layer
@@ -16,7 +15,6 @@ from landecho.features.recipe import Recipe
 from landecho.features.segmentation import Segments
 from landecho.features.source import Source
 from landecho.features.surfaces import finish_layers
-from landecho.formats.channels import POOLED
 from landecho.formats.raster_files import RasterGrid
 from landecho.formats.rasters import Raster
 from landecho.formats.stack import Stack
@@ -130,20 +128,3 @@ class WithShares:
             counts = {share: columns[name] for share, name in share_names(self.recipe).items() if name in columns}
             total = np.maximum(sum(counts.values()), 1)
             yield Rows(ids - self.first_id, columns | {share: count / total for share, count in counts.items()})
-
-
-def channels_used(features: Iterable[str], recipe: Recipe) -> set[str]:
-    return {each or POOLED for name in features for each in channels_of(name, recipe.channels)}
-
-
-def channels_of(feature: str, channels: tuple[str, ...]) -> set[str]:
-    """The channels whose brightness or presence a feature tells of. Heights tell of none."""
-    if known := surface_features(channels).get(feature.removeprefix("upper_")):
-        if known.quantity == "count" and known.statistic in ("strongest", "weakest"):
-            return set(channels)
-        is_geometry = known.quantity in ("height", "roughness") or known.statistic == "multiple"
-        return set() if is_geometry else {channels[k] for k in known.channels} or {""}
-    if feature.startswith("share_"):
-        return set(channels)
-    band = feature.rpartition("_")[0]
-    return {band.removeprefix("intensity").removeprefix("_")} if band.startswith("intensity") else set()

@@ -20,7 +20,7 @@ from landecho.cloud.surface_metrics import ROUGHNESS
 from landecho.engine.tasks import Block, Choice, Outcome
 from landecho.errors import LandechoError
 from landecho.features.choice import usable_points
-from landecho.features.cloud_objects import channels_used
+from landecho.features.feature_channels import channels_used
 from landecho.features.heights import Heights
 from landecho.features.intensity_check import IntensityCheck
 from landecho.features.measure import MetricsTask

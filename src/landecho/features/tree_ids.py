@@ -9,7 +9,6 @@ from landecho.cloud.points import BUILDING, GROUND, NOISE, WATER, Points, in_cla
 from landecho.engine.tasks import Block, Counts
 from landecho.features.heights import Heights
 from landecho.formats.extra_bytes import ExtraField
-from landecho.formats.layers import rows_in
 from landecho.geo.lattice import TICKS, Box
 from landecho.geo.zones import Shapes
 
@@ -28,6 +27,8 @@ class TreeIds:
     attributes, margin = ("classification",), 0
 
     def values(self, block: Block, points: Points) -> tuple[Points, Counts]:
+        from landecho.formats.layers import rows_in
+
         box = tuple(edge / TICKS / self.unit for edge in Box.of_blocks(block.key, block.key))
         outlines, ids = rows_in(self.path, CROWNS, TREE_ID, box)
         tree_of = np.zeros(len(points["x"]), np.uint32)

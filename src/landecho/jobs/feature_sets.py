@@ -63,7 +63,7 @@ def _parts(item: Any) -> list[str]:
 
 def _by_channel(names: tuple[str, ...], channels: tuple[str, ...]) -> dict[str, FeatureSet]:
     """Channels are dropped from the last that was listed. Heights stay throughout."""
-    from landecho.features.cloud_objects import channels_of
+    from landecho.features.feature_channels import channels_of
 
     kept = {"+".join(channels[:count]): set(channels[:count]) for count in range(len(channels), 0, -1)} or {ALL: {""}}
     kept["height"] = set()

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import shapely
@@ -12,11 +12,13 @@ from landecho.cloud.forest_metrics import CEILING
 from landecho.errors import LandechoError, counted, listing
 from landecho.features.tree_finding import FoundTrees
 from landecho.formats.survey import Note, Survey
-from landecho.formats.table import Table
 from landecho.formats.zone_tables import PlacedZones
 from landecho.geo.lattice import BLOCK, TICKS
 from landecho.geo.rows import Columns, Rows
 from landecho.jobs.inputs import Inputs
+
+if TYPE_CHECKING:
+    from landecho.formats.table import Table
 
 _HEIGHT_NAMES = ("height", "height_m", "tree_height", "h", "h_m", "ht")
 _ANY_RADIUS = 0.01
@@ -41,14 +43,14 @@ class Matches:
 
 @dataclass(frozen=True)
 class FieldTrees:
-    table: Table
+    table: "Table"
     zones: PlacedZones
     heights: np.ndarray
     groups: np.ndarray | None
     group: str | None
 
     @classmethod
-    def opened(cls, table: Table, survey: Survey, options: Mapping[str, Any], inputs: Inputs) -> "FieldTrees":
+    def opened(cls, table: "Table", survey: Survey, options: Mapping[str, Any], inputs: Inputs) -> "FieldTrees":
         zones = inputs.zones(table, survey, None, options["x"], options["y"], _ANY_RADIUS)
         group = options["group"] and table.column(options["group"], "--group")
         heights = _heights(table, options.get("height_column"), bool(zones.shapes.radii.any()), inputs.run.note)
@@ -126,7 +128,7 @@ def _trees_near(trees: FoundTrees, areas: np.ndarray) -> Rows:
     return Rows.join(parts)
 
 
-def _heights(table: Table, given: str | None, has_stems: bool, note: Note) -> np.ndarray:
+def _heights(table: "Table", given: str | None, has_stems: bool, note: Note) -> np.ndarray:
     column = table.column(given, "--height-column") if given else next(filter(None, map(table.find, _HEIGHT_NAMES)), "")
     if not column:
         if has_stems:

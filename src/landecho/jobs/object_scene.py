@@ -69,7 +69,8 @@ class ObjectScene:
         if self.clouds is None:
             assert self.rasters
             return self.rasters
-        from landecho.features.cloud_objects import channels_used, cloud_stack, stack_in_suitable_cells
+        from landecho.features.cloud_objects import cloud_stack, stack_in_suitable_cells
+        from landecho.features.feature_channels import channels_used
         from landecho.features.prepared import prepared
 
         self.clouds = prepared(self.clouds, self.names)

@@ -15,7 +15,6 @@ from landecho.features.source import Source
 from landecho.features.tree_finding import FoundTrees
 from landecho.features.tree_ids import CROWNS, TOPS, TREE_ID
 from landecho.forest.tree_stands import TreeStands
-from landecho.formats.layers import add_rows
 from landecho.formats.styles import style_layers
 from landecho.geo.rows import Columns, Rows
 from landecho.jobs.results import Summary
@@ -41,6 +40,8 @@ class TreeLayers:
     outside: Any = 0  # the counts of `ClassModel.count_outside`
 
     def write(self, path: Path) -> None:
+        from landecho.formats.layers import add_rows
+
         for batch in self._batches():
             for layer, (kind, shapes, columns) in self._layers(batch).items():
                 wkb = shapely.to_wkb(shapes) if layer == TOPS else shapes

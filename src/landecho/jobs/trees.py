@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from landecho.engine.run import Run
 from landecho.errors import LandechoError, counted, listing
@@ -23,7 +22,6 @@ from landecho.jobs.field_trees import Matches
 from landecho.jobs.inputs import Inputs
 from landecho.jobs.results import Summary, closing_with_report, stage_folder, write_report
 from landecho.jobs.rewriting import cloud_names, write_into
-from landecho.jobs.table_results import write_tables
 from landecho.jobs.tree_layers import TreeLayers
 from landecho.jobs.tree_scene import TreeScene
 from landecho.model.file import write_model
@@ -31,10 +29,13 @@ from landecho.model.tree_model import TreeModel
 from landecho.report.findings import tree_findings
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from landecho.jobs.tree_learning import Learned
     from landecho.learn.classes.methods import Parameters
 
 _TREES, _MODEL, _POINTS, _TABLES = "trees.gpkg", "model.landecho", "points", ("field-trees.csv", "stands.gpkg")
+_FOR_WRITING = ("landecho.formats.layers", "landecho.report.trees")
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,10 +44,10 @@ class Trees:
 
     summary: Summary
     model: TreeModel | None
-    tops: pd.DataFrame | None
-    crowns: pd.DataFrame | None
-    field_trees: pd.DataFrame | None
-    stands: pd.DataFrame | None
+    tops: "pd.DataFrame | None"
+    crowns: "pd.DataFrame | None"
+    field_trees: "pd.DataFrame | None"
+    stands: "pd.DataFrame | None"
 
     def __repr__(self) -> str:
         return "\n".join([*self.summary["findings"], *([repr(self.model)] if self.model else [])])
@@ -121,9 +122,11 @@ def trees(
         points = [_POINTS / name for name in cloud_names(source.survey, ids if write_points else None)]
         folder = stage_folder(inputs, output, overwrite, [_TREES, _MODEL, *_TABLES, *points])
 
+        with run.importing(_FOR_WRITING if folder else ()):
+            found = scene.trees
         matches, learned = scene.matches if scene.field else None, learning.fit() if learning else None
         model, frames = learned.model if learned else None, {}
-        layers = TreeLayers(scene.trees, source, model, TreeStands(placed.shapes) if placed else None)
+        layers = TreeLayers(found, source, model, TreeStands(placed.shapes) if placed else None)
         if folder:
             layers.write(folder / _TREES)
         else:
@@ -139,6 +142,8 @@ def trees(
             write_into(folder / _POINTS, inputs, plain, None, [], replace(ids, path=folder / _TREES))
         summary |= {"findings": tree_findings(summary)} | closing_with_report(run)
         if folder:
+            from landecho.jobs.table_results import write_tables
+
             write_tables(folder, _TABLES, tables)
             if model:
                 write_model(model, folder / _MODEL)
@@ -146,14 +151,16 @@ def trees(
         return Trees(summary, model, frames.get(TOPS), frames.get(CROWNS), *tables)
 
 
-def _field_table(matches: Matches, learned: "Learned | None", run: Run) -> pd.DataFrame:
+def _field_table(matches: Matches, learned: "Learned | None", run: Run) -> "pd.DataFrame":
+    import pandas as pd
+
     table = matches.field.table
     columns = {"matched_tree_id": pd.arrays.IntegerArray(matches.ids, ~matches.found)}
     columns |= {"matched_height": matches.features["height"]} | (learned.held_out(len(table)) if learned else {})
     return table.extended(columns, run.note)
 
 
-def _stand_table(stands: PlacedZones, layers: TreeLayers, run: Run) -> pd.DataFrame:
+def _stand_table(stands: PlacedZones, layers: TreeLayers, run: Run) -> "pd.DataFrame":
     assert layers.stands
     columns, table = layers.stands.columns(), stands.spatial_table
     if len(partial := np.flatnonzero(stands.has_geometry & (columns[COVERED] < WHOLE))):
