@@ -39,7 +39,7 @@ def plain_noise_code(points, point, radius):
     return 18 if below >= above else 7
 
 
-@pytest.mark.parametrize(("width", "depth"), [(12, 25), (16, 3000), (60, 150)])
+@pytest.mark.parametrize(("width", "depth"), [(12, 120), (16, 3000), (60, 150)])
 def test_the_shortcuts_give_the_noise_of_a_plain_search(width, depth):
     random = np.random.default_rng(width)
     points = random.uniform(0, width, (3000, 3))

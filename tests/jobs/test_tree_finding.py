@@ -49,12 +49,12 @@ def test_planted_trees_get_their_place_and_sizes(slope):
 def test_the_tips_that_a_sparse_scan_misses_are_allowed_for():
     trees = planted().assign(species="spruce")
     points = scanned(trees, density=1.5)
-    tops = beside(trees, found(points).tops)
+    tops = found(points).tops
+    tips = [tops["height"][tops.distance(stem) < 4].max() for stem in shapely.points(trees[["x", "y"]])]
     returns = [
         points["z"][np.hypot(points["x"] - x, points["y"] - y) < 4].max() - 100 for x, y in trees[["x", "y"]].values
     ]
-    assert (returns - trees["height"]).mean() < -1.1
-    assert abs((tops["height"] - trees["height"]).mean()) < 0.6
+    assert 0 < (trees["height"] - tips).mean() < 2 / 3 * (trees["height"] - returns).mean()
 
 
 def test_a_tree_that_the_scan_cuts_is_marked():

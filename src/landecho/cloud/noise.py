@@ -94,7 +94,7 @@ def _uncrowded(
     for home in homes:
         bits[np.uint32(home >> 3)] |= np.uint8((home > 0) << (home & 7))
     for point in range(count):
-        west, occupied = np.int64(homes[point]) - 1, 0
+        west, occupied = np.int64(homes[point]) - 1, np.int64(0)
         if west > 0:
             for rows in (-across - 1, -across, -across + 1, -1, 0, 1):
                 byte = (west >> 3) + rows * (across >> 3)
