@@ -14,7 +14,7 @@ from landecho.simulate.canopy_trees import canopy_scores
 from landecho.simulate.flight import Flight, fly
 from landecho.simulate.forest import grow_forest
 
-SIZE, SEED, YOUNG = 270, 100, 25
+SIZE, SEEDS, YOUNG = 270, (100, 201, 202, 203), 25
 
 
 def row(title: str, scores: dict, flat_f: float | None = None) -> None:
@@ -23,17 +23,17 @@ def row(title: str, scores: dict, flat_f: float | None = None) -> None:
     print(f"| {title} | {scores['field_trees']:,} | {' | '.join(cells)} |", flush=True)
 
 
-def simulated() -> None:
-    forest = grow_forest(SIZE, SEED)
+def simulated(seed: int) -> None:
+    forest = grow_forest(SIZE, seed)
     stands, young = forest.stands["geometry"], forest.stands["age"] < YOUNG
     areas = {f"aged {YOUNG} or more": shapely.union_all(stands[~young]), "younger": shapely.union_all(stands[young])}
     areas["all"] = shapely.union_all(stands)
     for density in (2, 20):
-        points = fly(forest, Flight(density=density), SEED).drop(columns=["true_height", "scan_angle"])
+        points = fly(forest, Flight(density=density), seed).drop(columns=["true_height", "scan_angle"])
         tops = landecho.trees(points, quiet=True).tops
         for title, area in areas.items():
             flat = canopy_scores(forest.trees, tops, area, in_space=False)
-            row(f"Simulated, {density} pulses/m², {title}", canopy_scores(forest.trees, tops, area), flat["f"])
+            row(f"Forest {seed}, {density} pulses/m², {title}", canopy_scores(forest.trees, tops, area), flat["f"])
 
 
 def real(data: Path) -> None:
@@ -56,6 +56,7 @@ def real(data: Path) -> None:
 if __name__ == "__main__":
     print("| Data | Trees | Recall | Precision | F | Height bias, m | Height RMSE, m | F by position |")
     print("|---" * 8 + "|")
-    simulated()
+    for seed in SEEDS:
+        simulated(seed)
     if len(sys.argv) > 1:
         real(Path(sys.argv[1]))

@@ -57,8 +57,6 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects that live to the end. Looking through them for garbage, now and at exit, costs 0.3 s.
     gc.set_threshold(200_000)
-    # A worker back from a kernel would else wait 5 ms for a thread that runs Python, as one that imports does.
-    sys.setswitchinterval(2e-4)
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as a batch system sends when time is up
     status = run(sys.argv[1:])

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -32,6 +33,7 @@ Result = TypeVar("Result")
 RUNNING = ("workers", "memory", "scheduler", "skip_damaged", "quiet")
 _MEMORY_PER_WORKER = 400 * 2**20
 _SMALL_JOB = 100e6  # bytes of input
+_SHORT_TURN = 3e-4  # seconds
 
 
 class Run:
@@ -144,14 +146,14 @@ class Run:
         return Path(tempfile.mkdtemp(prefix=f"{name}-", dir=self._folder))
 
     @contextmanager
-    def importing(self, modules: Iterable[str]) -> Iterator[None]:
+    def importing(self, modules: tuple[str, ...]) -> Iterator[None]:
         """Import what is needed later beside the work within, so that no core idles for it then.
 
         That work must not import the same. A failure shows when a module is imported for use.
         """
         with ThreadPoolExecutor(1) as beside:
-            for name in modules if self.workers > 1 and not self.cluster else ():
-                beside.submit(import_module, name)
+            if modules and self.workers > 1 and not self.cluster:
+                beside.submit(_import_in_short_turns, modules)
             yield
 
     def map(self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -169,6 +171,17 @@ class Run:
         # A task needs a few times its input while it works. A few more wait, so that no worker idles.
         sizes = [size for future, size in running if not future.done()]
         return len(running) > 3 * self.workers or sum(sizes) > self.memory / (8 if len(sizes) > self.workers else 4)
+
+
+def _import_in_short_turns(modules: tuple[str, ...]) -> None:
+    """A worker back from a kernel would else wait 5 ms for the interpreter lock."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(_SHORT_TURN)
+    try:
+        for name in modules:
+            import_module(name)
+    finally:
+        sys.setswitchinterval(usual)
 
 
 def parse_memory(memory: str | float) -> float:
