@@ -123,10 +123,20 @@ def commands_for(title: str) -> tuple[list[str], list[str]]:
     return [*LANDECHO, function, *arguments, *words], [sys.executable, "-c", call]
 
 
+def timed(command: list[str], limit: int) -> tuple[str, str]:
+    """Seconds and megabytes, or dashes for a run that is stopped at the limit or lacks the output of one that was."""
+    try:
+        seconds, megabytes = once(["timeout", str(limit), *command])
+    except SystemExit:
+        return "-", "-"
+    return f"{seconds:.1f}", f"{megabytes:.0f}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", nargs="+", default=["*"], help="patterns of titles")
+    parser.add_argument("--limit", type=int, default=40, help="seconds")
     arguments = parser.parse_args()
     folders = [arguments.folder.absolute() / name for name in SIZES]
     for folder, (density, point_format, suffix, side, bands, classes, stands) in zip(
@@ -138,16 +148,14 @@ def main() -> None:
 
     print("| Job | Small | From Python | Large | From Python | Peak memory, MB |\n" + "|---" * 6 + "|")
     for title in (title for title in CASES if any(fnmatch(title, pattern) for pattern in arguments.only)):
-        commands, times = commands_for(title), []
+        (command, call), cells = commands_for(title), []
         for folder in folders:
             os.chdir(folder)
-            if not times:
-                once(commands[0])  # fills the kernel cache
-            times += map(once, commands)
-        print(
-            f"| {title} | {' | '.join(f'{each.seconds:.1f}' for each in times)} | {times[2].megabytes:.0f} |",
-            flush=True,
-        )
+            if not cells:
+                once(command)  # fills the kernel cache
+            seconds, megabytes = timed(command, arguments.limit)
+            cells += [seconds, seconds if seconds == "-" else timed(call, arguments.limit)[0]]
+        print(f"| {title} | {' | '.join(cells)} | {megabytes} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -58,7 +58,8 @@ def _key(block: Written) -> BlockKey:
 
 def _run(task: BlockTask, block: tuple[BlockKey, Path]) -> tuple[Box, Outcome]:
     key, path = block
-    return Box.of_blocks(key, key), task.run(Block(key, [decode(np.fromfile(path, np.uint8))], (), whole_margin=True))
+    points = decode(np.asarray(np.memmap(path, np.uint8, "c")))  # a task reads only some of the fields
+    return Box.of_blocks(key, key), task.run(Block(key, [points], (), whole_margin=True))
 
 
 def _gather(task: BlockTask, work: tuple[Box, Gathering]) -> tuple[Box, Hashable, object]:
