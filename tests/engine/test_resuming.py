@@ -1,9 +1,11 @@
+import gc
 import json
 import os
 import pickle
 import signal
 import subprocess
 import sys
+import weakref
 from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
@@ -302,3 +304,17 @@ def test_only_plain_data_is_read_back(tree):
     text = json.dumps(tree).encode()
     with pytest.raises(UnstorableError):
         decode(np.frombuffer(len(text).to_bytes(16, "little") + text + bytes(16), np.uint8))
+
+
+def test_arrays_are_let_go_without_a_garbage_collection():
+    """The command seldom collects garbage, so a cycle would hold every block of a survey."""
+    gc.disable()
+    try:
+        values = np.arange(5)
+        content = np.frombuffer(b"".join(encode({"x": values})), np.uint8).copy()
+        assert decode(content)["x"].tolist() == [0, 1, 2, 3, 4]
+        watched = [weakref.ref(values), weakref.ref(content)]
+        del values, content
+        assert [each() for each in watched] == [None, None]
+    finally:
+        gc.enable()

@@ -4,6 +4,7 @@ import json
 import sys
 from collections import Counter
 from dataclasses import is_dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -21,18 +22,33 @@ class UnstorableError(TypeError):
 
 def encode(value: Any) -> list[Any]:
     """Buffers to be written one after another."""
-    buffers: list[Any] = []
-    length = 0
+    encoder = _Encoder()
+    text = json.dumps(encoder.tree(value), separators=(",", ":")).encode()
+    text += b" " * (-len(text) % _ALIGNMENT)
+    return [len(text).to_bytes(_ALIGNMENT, "little"), text, *encoder.buffers]
 
-    def tree(value: Any) -> Any:
-        nonlocal length
-        kind = type(value)
+
+def decode(content: np.ndarray) -> Any:
+    """From the bytes of `encode`. Arrays are views of them."""
+    end = _ALIGNMENT + int.from_bytes(content[:_ALIGNMENT].tobytes(), "little")
+    return _value(content[end:], json.loads(content[_ALIGNMENT:end].tobytes()))
+
+
+class _Encoder:
+    """Not a closure: one that calls itself is a cycle, and would hold the arrays until garbage is collected."""
+
+    def __init__(self) -> None:
+        self.buffers: list[Any] = []
+        self.length = 0
+
+    def tree(self, value: Any) -> Any:
+        kind, tree = type(value), self.tree
         if value is None or kind in (bool, int, float, str):
             return value
         if (kind is np.ndarray or isinstance(value, np.generic)) and value.dtype.kind in _PLAIN_KINDS:
-            start, raw = length, np.ascontiguousarray(value).reshape(-1).view(np.uint8)
-            buffers.extend([raw, bytes(padding := -len(raw) % _ALIGNMENT)])
-            length += len(raw) + padding
+            start, raw = self.length, np.ascontiguousarray(value).reshape(-1).view(np.uint8)
+            self.buffers += [raw, bytes(padding := -len(raw) % _ALIGNMENT)]
+            self.length += len(raw) + padding
             return ["array" if kind is np.ndarray else "scalar", value.dtype.str, value.shape, start]
         if kind is np.ndarray and value.dtype == object:
             if all(type(each) is bytes for each in value.flat):
@@ -50,39 +66,29 @@ def encode(value: Any) -> list[Any]:
             return ["record", kind.__module__, kind.__name__, tree(content)]
         raise UnstorableError(kind.__name__)
 
-    text = json.dumps(tree(value), separators=(",", ":")).encode()
-    text += b" " * (-len(text) % _ALIGNMENT)
-    return [len(text).to_bytes(_ALIGNMENT, "little"), text, *buffers]
 
+def _value(arrays: np.ndarray, tree: Any) -> Any:
+    if not isinstance(tree, list):
+        return tree
+    (tag, *parts), value = tree, partial(_value, arrays)
+    if tag in ("array", "scalar") and (dtype := np.dtype(parts[0])).kind in _PLAIN_KINDS:
+        array = np.ndarray(parts[1], dtype, arrays, parts[2])
+        return array if tag == "array" else array[()]
+    if tag == "blobs":
+        joined = value(parts[2]).tobytes()
+        blobs = [joined[start:stop] for start, stop in pairwise(value(parts[1]).tolist())]
+        return np.array(blobs, object).reshape(parts[0])
+    if tag == "geometries":
+        import shapely
 
-def decode(content: np.ndarray) -> Any:
-    """From the bytes of `encode`. Arrays are views of them."""
-    end = _ALIGNMENT + int.from_bytes(content[:_ALIGNMENT].tobytes(), "little")
-
-    def value(tree: Any) -> Any:
-        if not isinstance(tree, list):
-            return tree
-        tag, *parts = tree
-        if tag in ("array", "scalar") and (dtype := np.dtype(parts[0])).kind in _PLAIN_KINDS:
-            array = np.ndarray(parts[1], dtype, content, end + parts[2])
-            return array if tag == "array" else array[()]
-        if tag == "blobs":
-            joined = value(parts[2]).tobytes()
-            blobs = [joined[start:stop] for start, stop in pairwise(value(parts[1]).tolist())]
-            return np.array(blobs, object).reshape(parts[0])
-        if tag == "geometries":
-            import shapely
-
-            return shapely.from_wkb(np.array(parts[1], object)).reshape(parts[0])
-        if tag in _CONTAINERS:
-            return _CONTAINERS[tag](map(value, parts))
-        if tag in _MAPPINGS:
-            return _MAPPINGS[tag]({value(key): value(item) for key, item in parts})
-        if tag == "record" and _is_record(kind := vars(sys.modules.get(parts[0], sys)).get(parts[1])):
-            return _record(kind, value(parts[2]))
-        raise UnstorableError(tag)
-
-    return value(json.loads(content[_ALIGNMENT:end].tobytes()))
+        return shapely.from_wkb(np.array(parts[1], object)).reshape(parts[0])
+    if tag in _CONTAINERS:
+        return _CONTAINERS[tag](map(value, parts))
+    if tag in _MAPPINGS:
+        return _MAPPINGS[tag]({value(key): value(item) for key, item in parts})
+    if tag == "record" and _is_record(kind := vars(sys.modules.get(parts[0], sys)).get(parts[1])):
+        return _record(kind, value(parts[2]))
+    raise UnstorableError(tag)
 
 
 def _is_record(kind: Any) -> bool:

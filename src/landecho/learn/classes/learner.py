@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from landecho.errors import LandechoError
 from landecho.features.options import checked_seed, one_of
@@ -130,10 +131,13 @@ def feature_counts(total: int) -> list[int]:
 
 @contextmanager
 def fitting_with(learners: list[Learner]) -> Iterator[None]:
-    """Import the libraries before threads race to, and keep their warnings, which threads garble, from the user."""
+    """Import the libraries before threads race to, and keep their warnings, which threads garble, from the user.
+
+    The folds take the cores, and BLAS's own threads beside them make small fits several times slower.
+    """
     for learner in learners:
         fitting_function(learner.method)
         if learner.ranking == "permutation":
             fitting_function("random-forest")
-    with warnings.catch_warnings(record=True, action="ignore"):
+    with warnings.catch_warnings(record=True, action="ignore"), threadpool_limits(1, "blas"):
         yield
