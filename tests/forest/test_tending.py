@@ -83,7 +83,7 @@ def inventory(young, tmp_path_factory):
 
 def test_a_simulated_young_forest_from_sheet_to_advice(inventory, young):
     (result, folder), truth = inventory, pd.read_csv(young / "true-stands.csv")
-    stands = geopandas.read_file(folder / "stands.gpkg")
+    stands = geopandas.read_file(folder / "stands.gpkg", layer="stands")
     pd.testing.assert_frame_equal(
         pd.read_excel(folder / "stands.xlsx", engine="openpyxl"), stands.drop(columns="geometry"), check_dtype=False
     )
