@@ -4,6 +4,7 @@ import argparse
 
 from landecho.cli.commands import Command
 from landecho.cli.options import (
+    CLASSIFIERS,
     CRS,
     HEIGHTS,
     LEARNING,
@@ -60,12 +61,9 @@ OPTIONS: dict[str, Option] = {
     "probabilities": flag("Add the probability of each class to a table, or map them instead of the classes."),
 }
 
-_CLASSIFIERS = (
-    "auto (default), random-forest, boosting, svm, knn, logistic, bayes, likelihood, mahalanobis, distance or box."
-)
 OWN_OPTIONS: dict[tuple[str, str], Option] = {
     ("landcover", "source"): {"help": "Rasters or clouds."},
-    ("landcover", "method"): {"help": _CLASSIFIERS},
+    ("landcover", "method"): {"help": CLASSIFIERS},
     ("landcover", "zones"): {"help": "Polygons to classify, instead of segments."},
     ("compare", "method"): {"help": "The methods of `train` to compare, and kmeans or isodata. Default: all."},
     **{

@@ -41,6 +41,10 @@ ARGUMENTS: dict[str, Option] = {
     "map": option(str, "MAP", "A class map, as one file or a mosaic.") | {"nargs": "+"},
 }
 
+CLASSIFIERS = (
+    "auto (default), random-forest, boosting, svm, knn, logistic, bayes, likelihood, mahalanobis, distance or box."
+)
+
 OPTIONS: dict[str, Option] = {
     "output": option(str, "PATH", "Where to write."),
     "plots": option(str, "FILE", "Field plots: a vector file, or a table with x and y."),
@@ -79,8 +83,7 @@ OPTIONS: dict[str, Option] = {
     },
     "method": names(
         "NAME",
-        "For classes: auto (default), random-forest, boosting, svm, knn, logistic, bayes, likelihood, mahalanobis, "
-        "distance or box. For quantities: auto (default), regression, mixed, ridge or random-forest.",
+        f"For classes: {CLASSIFIERS} For quantities: auto (default), regression, mixed, ridge or random-forest.",
     ),
     "use": names("PATTERNS", "Only these features are candidates, such as 'h*,d0'."),
     "skip": names("PATTERNS", "These features are not candidates."),

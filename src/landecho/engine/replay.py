@@ -12,6 +12,7 @@ from landecho.cloud.points import Points
 from landecho.engine.codec import decode, encode
 from landecho.engine.journal import Written
 from landecho.engine.run import Run
+from landecho.engine.store import Pile
 from landecho.engine.sweep import Swept
 from landecho.engine.tasks import Block, BlockTask, Gathering, Outcome
 from landecho.geo.boxes import BoxIndex
@@ -33,14 +34,15 @@ def replay(blocks: Iterable[Written], task: BlockTask, run: Run, title: str, are
 
     def complete(above: float) -> Iterator[tuple[Box, Gathering]]:
         for name in [name for name, box in waiting.items() if box.south > above]:
-            yield waiting.pop(name), Gathering(name, store.pop(name), store.pop(None))
+            yield waiting.pop(name), Gathering(name, store.pop(name), Pile())
 
     def gatherings() -> Iterator[tuple[Box, Gathering]]:
         with run.messages.progress(title, len(placed)) as advance:
             for box, outcome in run.map(partial(_run, task), placed):
                 counts.update(outcome.counts)
                 results.put(("block", box), box, outcome.result)
-                for name, (waiting[name], part) in outcome.parts.items():
+                for name, (span, part) in outcome.parts.items():
+                    waiting[name] = span
                     store.add(name, part)
                 yield from complete(box.north)
                 advance(1)
