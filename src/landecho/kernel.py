@@ -2,6 +2,8 @@
 
 import hashlib
 import logging
+import re
+import sys
 import tempfile
 from collections.abc import Callable
 from functools import cache
@@ -32,7 +34,7 @@ def kernel_fused(function: Function) -> Function:
 
 def _compiled(function: Function, liberties: set[str]) -> Function:
     compiled: Any = numba.njit(nogil=True, error_model="numpy", forceinline=True, fastmath=liberties or False)(function)
-    if not numba.config.DISABLE_JIT and (folder := _cache_folder()):  # type: ignore[attr-defined]
+    if not numba.config.DISABLE_JIT and (folder := _cache_folder(function.__module__)):  # type: ignore[attr-defined]
         compiled._cache = _KernelCache(function, folder)
     return cast(Function, compiled)
 
@@ -57,14 +59,17 @@ class _KernelCache(FunctionCache):
 
 
 @cache
-def _cache_folder() -> Path | None:
-    """A writable folder named after the kernels' sources, as Numba misses changes in a callee's file."""
-    digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parent.rglob("*.py")):
-        if b"@kernel" in (source := path.read_bytes()):
-            digest.update(source)
+def _digest(module: str) -> str:
+    """Of a module and all that it imports from Landecho, as Numba misses changes in a callee's file."""
+    source = Path(str(sys.modules[module].__file__)).read_text("utf-8")
+    imported = re.findall(r"^from (landecho[\w.]*) import", source, re.MULTILINE)
+    return hashlib.sha256("".join([source, *map(_digest, imported)]).encode()).hexdigest()[:16]
+
+
+@cache
+def _cache_folder(module: str) -> Path | None:
     root = Path(vars(numba.config)["CACHE_DIR"] or platformdirs.user_cache_dir("landecho"))
-    folder = root / f"kernels-{digest.hexdigest()[:16]}"
+    folder = root / "kernels" / _digest(module)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
