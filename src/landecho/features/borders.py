@@ -15,7 +15,9 @@ def note_black_border(stack: Stack, note: Callable[[str], None]) -> None:
     height, width = stack.grid.shape
     for top in (0, height - _CORNER):
         for left in (0, width - _CORNER):
-            values, valid = stack.read(Window(top, left, top + _CORNER, left + _CORNER))
-            if valid.all() and not values.any():
+            # One band mostly settles it, and hundreds are slow to read.
+            corner = Window(top, left, top + _CORNER, left + _CORNER)
+            reads = (each.read(corner) for each in (stack.only(stack.names[:1]), stack))
+            if all(valid.all() and not values.any() for values, valid in reads):
                 note(f"A corner of {stack.name} is 0 in every band, and counts as data. For a border, give --nodata 0.")
                 return

@@ -41,11 +41,12 @@ class Components:
         return cls(means, spreads, loadings * signs, np.maximum(variances[::-1], 0))
 
     def project(self, stack: Stack, count: int, window: Window) -> np.ndarray:
-        return projected(*stack.read(window), self.means, self.loadings[:count] / self.spreads)
+        axes = self.loadings[:count] / self.spreads
+        return projected(*stack.read(window).flat(), self.means, axes).reshape(count, *window.shape)
 
 
 def _scatter(stack: Stack, window: Window) -> tuple[int, np.ndarray, np.ndarray]:
-    values, valid = stack.read(window)
+    values, valid = stack.read(window).flat()
     count = int(np.count_nonzero(valid))
-    means = values.sum(axis=(1, 2), where=valid, dtype=float) / max(count, 1)
+    means = values.sum(axis=1, where=valid.all() or valid, dtype=float) / max(count, 1)
     return count, means, scatter(values, valid, means)

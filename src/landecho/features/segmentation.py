@@ -98,7 +98,7 @@ def _checked_weights(given: Any, stack: Stack) -> tuple[float, ...]:
     if np.count_nonzero(weights) > MOST_BANDS:
         raise LandechoError(
             f"{stack.name} has {len(weights)} bands, and at most {MOST_BANDS} can be segmented. "
-            "Segment its first principal components, from `landecho pca --components`."
+            "Choose some with --band, or segment the first components from `landecho pca --components`."
         )
     return weights
 

@@ -43,6 +43,11 @@ class TexturedStack(Stack):
     def dtype(self) -> np.dtype:
         return np.result_type(self.plain.dtype, np.float32)
 
+    @property
+    def strip_width(self) -> int:
+        """Low windows would be mostly halo."""
+        return 0
+
     def read(self, window: Window) -> Pixels:
         values, valid = np.empty((len(self.names), *window.shape), self.dtype), np.ones(window.shape, bool)
         if own := [k for k, name in enumerate(self.names) if name not in self.measures]:

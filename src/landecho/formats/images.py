@@ -112,11 +112,26 @@ def geotiff(
         if has_palette:
             file.write_colormap(1, dict(layout.colours))
 
+        waiting: list[tuple[Window, np.ndarray]] = []
+
+        def flush() -> None:
+            if waiting:
+                windows, parts = zip(*waiting, strict=True)
+                joined = windows[0]._replace(bottom=windows[-1].bottom)
+                file.write(np.concatenate(parts, axis=1) if len(parts) > 1 else parts[0], window=joined.within())
+                waiting.clear()
+                guard.check()
+
         def write(window: Window, values: np.ndarray) -> None:
-            file.write(values.reshape(-1, *window.shape).astype(layout.dtype, copy=False), window=window.within())
-            guard.check()
+            """Low windows wait for those below them, as a tile that is written twice takes its room twice."""
+            if waiting and window != waiting[-1][0]._replace(top=waiting[-1][0].bottom, bottom=window.bottom):
+                flush()
+            waiting.append((window, values.reshape(-1, *window.shape).astype(layout.dtype, copy=False)))
+            if window.bottom % tile == 0 or window.bottom == grid.shape[0]:
+                flush()
 
         yield write
+        flush()
     if has_palette:
         write_raster_legend(path, layout.classes, layout.colours)
 

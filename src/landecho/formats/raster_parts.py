@@ -23,6 +23,10 @@ class Pixels(NamedTuple):
     values: np.ndarray  # bands, rows, columns
     valid: np.ndarray  # rows, columns: where every band has a value
 
+    def flat(self) -> tuple[np.ndarray, np.ndarray]:
+        """With the pixels along one axis."""
+        return self.values.reshape(len(self.values), -1), self.valid.ravel()
+
 
 @dataclass(frozen=True)
 class Part:
@@ -33,7 +37,7 @@ class Part:
     nodata: tuple[float | None, ...]
     indexes: tuple[int, ...] = ()  # in the file, which may also have an alpha band
     masked: bool = False
-    block_height: int = 1
+    block: tuple[int, int] = (1, 1)  # the rows and columns that the file stores together
     classes: Mapping[int, str] = field(default_factory=dict)
     colours: Mapping[int, Colour] = field(default_factory=dict)
     array: np.ndarray | None = None
@@ -69,7 +73,7 @@ class Part:
                 tuple(raster.nodatavals[k - 1] for k in indexes),
                 indexes,
                 bool(alpha) if MaskFlags.alpha in flags else MaskFlags.per_dataset in flags,
-                raster.block_shapes[0][0],
+                raster.block_shapes[0],
                 dict(sorted((int(code), text) for code, text in tags.items() if code.isdecimal())),
                 {code: colour[:3] for code, colour in palette.items()},
             )
@@ -85,8 +89,15 @@ class Part:
             return cls(None, source.grid, source.names, array.dtype, (None,) * len(array), array=array)
         if source.ndim not in (2, 3) or source.dtype.kind not in "buif" or source.size == 0:
             raise LandechoError("An array must hold numbers, as rows and columns or as bands, rows and columns.")
+        if source.ndim == 3 and _has_bands_last(*source.shape):
+            raise LandechoError(
+                f"An array of shape {source.shape} looks like rows, columns and bands, but bands must come first. "
+                f"Give np.moveaxis(array, -1, 0), or list(array) if it does have {len(source):,} bands."
+            )
         array = np.ma.filled(source.astype(float), np.nan) if np.ma.isMaskedArray(source) else np.asarray(source)
-        array = array.reshape(-1, *array.shape[-2:]).astype("u1" if array.dtype == bool else array.dtype, copy=False)
+        # Kernels take neither half floats nor the other byte order.
+        dtype = np.result_type(array.dtype, np.float32 if array.dtype.kind == "f" else bool)
+        array = array.reshape(-1, *array.shape[-2:]).astype("u1" if dtype.kind == "b" else dtype, copy=False)
         grid, blanks = RasterGrid(rasterio.Affine.identity(), array.shape[1:], None), (None,) * len(array)
         return cls(None, grid, blanks, array.dtype, blanks, array=array)
 
@@ -107,6 +118,10 @@ class Part:
             if nodata is not None and abs(nodata) < _LARGEST_VALUE:
                 valid &= band != (int(nodata) if nodata == int(nodata) else nodata)
         return Pixels(values, valid)
+
+
+def _has_bands_last(first: int, second: int, third: int) -> bool:
+    return third < min(first, second) or 16 < first == second != third
 
 
 def _is_mask(raster: rasterio.DatasetReader, index: int) -> bool:

@@ -14,7 +14,7 @@ from landecho.formats.raster_parts import Part, Pixels
 from landecho.geo.windows import Window, windows_over
 
 _WINDOW_BYTES = 32 * 2**20
-_WIDEST = 32 * TILE
+_WIDEST, _LOWEST = 32 * TILE, 8
 
 
 class Placed(NamedTuple):
@@ -83,18 +83,37 @@ class Stack:
             return name
         raise LandechoError(f"{option}: {self.name} has no band {wanted!r}. {choices(wanted, self.names)}")
 
+    def chosen(self, wanted: Sequence[str]) -> "Stack":
+        """The bands that --band names, or all."""
+        return self.only(list(dict.fromkeys(self.band_named(name, "--band") for name in wanted)) or self.names)
+
     def only(self, names: Sequence[str]) -> "Stack":
         """These bands in this order. Nodata in the others then no longer counts."""
         return replace(self, bands=tuple(map(self.all_names.index, names)))
 
+    @property
+    def strip_width(self) -> int:
+        """How many columns are decoded for any one of them, if the files are stored in strips. Otherwise 0."""
+        part = self.placed[0].part
+        return part.block[1] if part.block[1] == part.grid.shape[1] and part.block[0] < TILE else 0
+
     def windows(self, extra_bytes: int = 0) -> list[Window]:
-        """Windows over all the data. They are wide, as many files are stored in strips, and hold whole output tiles.
+        """Wide windows over all the data. Each holds whole output tiles, or some that follow each other do.
 
         `extra_bytes` is what the task needs for each pixel, beside the bands.
         """
-        height = TILE * (2 if self.placed[0].part.block_height % (2 * TILE) == 0 else 1)
-        width = _WINDOW_BYTES // (height * (len(self.bands) * self.dtype.itemsize + extra_bytes))
-        return self.lattice(height, min(max(width // TILE, 1) * TILE, _WIDEST))
+        pixels = _WINDOW_BYTES // (len(self.bands) * self.dtype.itemsize + extra_bytes)
+        height = TILE * (2 if self.placed[0].part.block[0] % (2 * TILE) == 0 else 1)
+        width = min(max(pixels // height // TILE, 1) * TILE, _WIDEST)
+        # Windows side by side would decode the same strips, so they get lower instead. Their results wait for a tile.
+        low, widest = height, 2 * _WINDOW_BYTES // (TILE * max(extra_bytes, 1))
+        while width < self.strip_width and 2 * width <= widest and low > _LOWEST:
+            low, width = low // 2, 2 * width
+        return [
+            window._replace(top=top, bottom=min(top + low, window.bottom))
+            for window in self.lattice(height, width)
+            for top in range(window.top, window.bottom, low)
+        ]
 
     def lattice(self, height: int, width: int) -> list[Window]:
         return windows_over(self.covered, self.grid.shape, height, width)

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import rasterio
-import shapely
 from pyproj import CRS
 
 from landecho.errors import LandechoError, counted, listing
@@ -57,12 +56,12 @@ def open_stack(
     own_names, named = _band_names([parts[k] for k in footprints[0]])
     if len(own_names) > _MOST_BANDS:
         raise LandechoError(
-            f"{finest.name} has {len(own_names):,} bands, over the limit of {_MOST_BANDS:,}. "
-            "In an array, the bands come before the rows and columns."
+            f"{finest.name} has {len(own_names):,} bands, over the limit of {_MOST_BANDS:,}. Give fewer."
         )
     if names and len(names) != len(own_names):
         raise LandechoError(f"--bands gives {counted(len(names), 'name')} for the bands {listing(own_names, 12)}.")
-    _check_mosaic([[parts[k] for k in members] for members in footprints], boxes[[each[0] for each in footprints]])
+    if len(footprints) > 1:
+        _check_mosaic([[parts[k] for k in each] for each in footprints], boxes[[each[0] for each in footprints]])
 
     outer = boxes if len(footprints) > 1 else np.array([Window.whole(finest.grid.shape)])
     corner = np.round(outer[:, :2].min(axis=0))
@@ -94,11 +93,8 @@ def _parts(rasters: Any, *, thorough: bool) -> list[Part | Hole]:
         if not isinstance(given, str | os.PathLike):
             raise LandechoError("Rasters must be paths, arrays or Landecho's own results, or a list of them.")
         for path in sorted(find_files([given], IMAGE_SUFFIXES), key=_counting_order):
-            parts += (
-                []
-                if path.resolve() in seen
-                else [opened_or_hole(path, partial(Part.of_file, path, thorough=thorough), raster_bounds)]
-            )
+            if path.resolve() not in seen:
+                parts.append(opened_or_hole(path, partial(Part.of_file, path, thorough=thorough), raster_bounds))
             seen.add(path.resolve())
     if not parts:
         raise LandechoError("No rasters were given. Name at least one file.")
@@ -179,6 +175,8 @@ def _distinct_words(stems: list[str]) -> list[str]:
 
 
 def _check_mosaic(footprints: list[list[Part]], boxes: np.ndarray) -> None:
+    import shapely
+
     outlines = shapely.box(*boxes.T)
     one, other = shapely.STRtree(outlines).query(outlines, predicate="intersects")
     shared, areas = shapely.area(shapely.intersection(outlines[one], outlines[other])), shapely.area(outlines)

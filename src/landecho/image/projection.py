@@ -1,52 +1,33 @@
-"""Products of bands, a row of pixels at a time. BLAS would start threads of its own inside the workers."""
+"""Products of bands. `values` have a row for each band, and `valid` says which of their columns count."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from landecho.kernel import kernel
+_AT_ONCE = 2**16  # values, which stay in the cache
 
 
-@kernel
-def _centre_row(
-    values: np.ndarray, valid: np.ndarray, row: int, means: np.ndarray, blank: float, into: np.ndarray
-) -> None:
-    for band in range(len(values)):
-        for column in range(values.shape[2]):
-            into[band, column] = values[band, row, column] - means[band] if valid[row, column] else blank
-
-
-@kernel
 def scatter(values: np.ndarray, valid: np.ndarray, means: np.ndarray) -> np.ndarray:
     """The sums of products of the valid pixels' deviations from `means`."""
-    bands, height, width = values.shape
-    sums, centred = np.zeros((bands, bands)), np.zeros((bands, width + 3))
-    for row in range(height):
-        _centre_row(values, valid, row, means, 0.0, centred)
-        for one in range(bands):
-            for other in range(one + 1):
-                # Four sums run side by side, as each addition must wait for the one before it.
-                a = b = c = d = 0.0
-                for column in range(0, width, 4):
-                    a += centred[one, column] * centred[other, column]
-                    b += centred[one, column + 1] * centred[other, column + 1]
-                    c += centred[one, column + 2] * centred[other, column + 2]
-                    d += centred[one, column + 3] * centred[other, column + 3]
-                sums[one, other] = sums[other, one] = sums[one, other] + (a + b + c + d)
+    sums = np.zeros((len(values), len(values)))
+    for _, centred in _centred(values, valid, means):
+        sums += centred @ centred.T
     return sums
 
 
-@kernel
 def projected(values: np.ndarray, valid: np.ndarray, means: np.ndarray, axes: np.ndarray) -> np.ndarray:
-    """A 32-bit band for each row of `axes`, with NaN where a pixel is not valid."""
-    bands, height, width = values.shape
-    result, centred, sums = np.empty((len(axes), height, width), np.float32), np.empty((bands, width)), np.empty(width)
-    for row in range(height):
-        _centre_row(values, valid, row, means, np.nan, centred)
-        for axis in range(len(axes)):
-            sums[:] = 0
-            for band in range(bands):
-                weight = axes[axis, band]
-                for column in range(width):
-                    sums[column] += weight * centred[band, column]
-            for column in range(width):
-                result[axis, row, column] = sums[column]
+    """A 32-bit row for each row of `axes`, with NaN where a pixel is not valid."""
+    result = np.empty((len(axes), len(valid)), np.float32)
+    for span, centred in _centred(values, valid, means):
+        result[:, span] = axes @ centred
+    result[:, ~valid] = np.nan
     return result
+
+
+def _centred(values: np.ndarray, valid: np.ndarray, means: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    step = max(_AT_ONCE // len(values), 1024)
+    for start in range(0, len(valid), step):
+        centred = values[:, (span := slice(start, start + step))].astype(float)
+        centred -= means[:, None]
+        centred[:, ~valid[span]] = 0
+        yield span, centred

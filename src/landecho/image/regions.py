@@ -5,6 +5,7 @@ import numpy as np
 from landecho.kernel import kernel
 
 CELLS, PERIMETER, ROWS, COLUMNS, ROWS_SQUARED, COLUMNS_SQUARED, PRODUCTS = range(7)
+_BANDS_AT_ONCE = 6  # more would push each other out of the cache
 
 
 def numbered(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -65,14 +66,15 @@ def band_sums(places: np.ndarray, count: int, values: np.ndarray, origin: np.nda
     """For each place, a row with its pixels, then the bands' sums and then their sums of squares, about `origin`."""
     bands = len(values)
     sums = np.zeros((count, 1 + 2 * bands))
-    for row in range(places.shape[0]):
-        for column in range(places.shape[1]):
-            place = np.uint32(places[row, column])
-            sums[place, 0] += 1
-            for band in range(bands):
-                value = values[band, row, column] - origin[band]
-                sums[place, np.uint32(1 + band)] += value
-                sums[place, np.uint32(1 + bands + band)] += value * value
+    for first in range(0, bands, _BANDS_AT_ONCE):
+        for row in range(places.shape[0]):
+            for column in range(places.shape[1]):
+                place = np.uint32(places[row, column])
+                sums[place, 0] += first == 0
+                for band in range(np.uint32(first), np.uint32(min(first + _BANDS_AT_ONCE, bands))):
+                    value = values[band, row, column] - origin[band]
+                    sums[place, np.uint32(1 + band)] += value
+                    sums[place, np.uint32(1 + bands + band)] += value * value
     return sums
 
 

@@ -29,7 +29,8 @@ from landecho.learn.clustering.naming import Naming
 if TYPE_CHECKING:
     from landecho.formats.marks import ShapeMarks
 
-_MOST_SAMPLED_VALUES = 20_000_000
+_USUAL_PIXELS, _MOST_PIXELS = 100_000, 2_000_000
+_USUAL_VALUES, _MOST_VALUES = 5_000_000, 20_000_000  # pixels times bands
 _NAMING_PIXELS = 200_000
 
 
@@ -51,7 +52,7 @@ def cluster(
     bins: int | None = None,
     connectivity: int | None = None,
     standardize: bool = False,
-    sample_size: int = 100_000,
+    sample_size: int | None = None,
     samples: Any = None,
     label: str | None = None,
     radius: float | str | None = None,
@@ -63,7 +64,7 @@ def cluster(
     plot: PathLike | None = None,
     save_model: PathLike | None = None,
     seed: int = 0,
-    band: Names | None = None,
+    band: Names | int | None = None,
     bands: Names | None = None,
     nodata: float | None = None,
     crs: Any = None,
@@ -89,8 +90,8 @@ def cluster(
     with Run.of(cluster, locals()) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
         note_black_border(stack := inputs.stack(rasters, bands, nodata), run.note)
-        stack = stack.only([stack.band_named(name, "--band") for name in names_in(band)] or stack.names)
-        size = min(whole_within(sample_size, 100, 2_000_000, "--sample-size"), _MOST_SAMPLED_VALUES // len(stack.names))
+        stack = stack.chosen(names_in(band))
+        size = _sample_size(sample_size, len(stack.names))
         inputs.paths += [located(centres)] if isinstance(centres, str | Path) else []
         given = None if centres is None else read_centres(centres, stack.names, inputs.table)
         rules = iterations, changed, movement, min_clusters, max_clusters, max_sd, min_distance, min_share
@@ -139,6 +140,12 @@ def cluster(
 
         codes, layout = _legend(len(spectral), naming)
         return deliver_image(mapping.windows(run, codes, sums), stack.grid, layout, draft, run, finish)
+
+
+def _sample_size(given: int | None, bands: int) -> int:
+    if given is None:
+        return min(_USUAL_PIXELS, _USUAL_VALUES // bands)
+    return whole_within(given, 100, min(_MOST_PIXELS, _MOST_VALUES // bands), "--sample-size")
 
 
 def _checked_hybrid(hybrid: str | None, areas: Any) -> str | None:

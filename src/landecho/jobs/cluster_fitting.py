@@ -12,7 +12,8 @@ from landecho.features.raster_sample import sample_raster
 from landecho.formats.labels import MOST_CLASSES
 from landecho.formats.stack import Stack
 from landecho.learn.clustering.amoeba import SIMILAR
-from landecho.learn.clustering.classifiers import by_likelihood, by_nearest_centre
+from landecho.learn.clustering.classifiers import by_likelihood
+from landecho.learn.clustering.distances import nearest_labels, squares_from
 from landecho.learn.clustering.groups import Group, without_repeats
 from landecho.learn.clustering.kmeans import groups_of
 from landecho.learn.clustering.methods import Clustering, Clusters
@@ -29,16 +30,13 @@ class Spectral:
     sample: np.ndarray
     scaling: Scaling
     clusters: Clusters
-    classifier: Classifier | None  # None where the cells of a histogram decide
+    likelihood: Classifier | None = None  # of a hybrid
 
     @classmethod
     def fitted(cls, sample: np.ndarray, scaling: Scaling, clustering: Clustering) -> "Spectral":
         if clustering.centres is not None:
             clustering = replace(clustering, centres=scaled(clustering.centres.T, scaling).T)
-        clusters = clustering.fit(values := scaled(sample, scaling))
-        return cls(
-            sample, scaling, clusters, None if clusters.cells else by_nearest_centre(clusters.centres, values, scaling)
-        )
+        return cls(sample, scaling, clustering.fit(scaled(sample, scaling)))
 
     @classmethod
     def trained(cls, sample: np.ndarray, scaling: Scaling, groups: list[np.ndarray]) -> "Spectral":
@@ -58,19 +56,27 @@ class Spectral:
     def variances(self) -> np.ndarray:
         """Each cluster's mean squared distance from its centre, scaled."""
         labels = self.label(self.sample)
-        squares = np.square(scaled(self.sample, self.scaling) - self.clusters.centres[labels].T).sum(axis=0)
+        squares = self.squares(self.sample, labels)
         return np.bincount(labels, squares, len(self)) / np.bincount(labels, minlength=len(self)).clip(1)
 
     def label(self, values: np.ndarray) -> np.ndarray:
         """From 0."""
-        if self.classifier:
-            return self.classifier.decide(values).classes
-        return self.clusters.label(scaled(values, self.scaling)).astype(np.uint8)
+        if self.likelihood:
+            return self.likelihood.decide(values).classes
+        if cells := self.clusters.cells:
+            return cells.for_raw(self.scaling.means, self.scaling.spreads).label(values).astype(np.uint8)
+        return nearest_labels(values, self.centres, self.scaling.spreads)
+
+    def squares(self, values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """Each pixel's squared distance from the centre of its label, scaled."""
+        return squares_from(np.ascontiguousarray(values), self.centres, self.scaling.spreads, labels.astype(np.uint8))
 
 
 def scaled(values: np.ndarray, scaling: Scaling) -> np.ndarray:
     """In double precision, for fitting."""
-    return np.ascontiguousarray((values - scaling.means[:, None]) / scaling.spreads[:, None])
+    centred = np.subtract(values, scaling.means[:, None], order="C")
+    centred /= scaling.spreads[:, None]
+    return centred
 
 
 def scaling_of(sample: np.ndarray, standardize: bool) -> Scaling:
@@ -97,8 +103,8 @@ def _uniform_label(
     """Similar neighbours count too, since several clusters may share one noisy field."""
     labels, is_uniform = spectral.label(own).astype(int), valid.all(axis=0)
     for beside in np.where(valid, around, 0).transpose(1, 0, 2):
-        squares = np.square(scaled(beside, spectral.scaling) - spectral.clusters.centres[labels].T).sum(axis=0)
-        is_uniform &= (spectral.label(beside) == labels) | (squares <= SIMILAR**2 * variances[labels])
+        is_similar = spectral.squares(beside, labels) <= SIMILAR**2 * variances[labels]
+        is_uniform &= (spectral.label(beside) == labels) | is_similar
     return np.where(is_uniform, labels, -1)
 
 

@@ -12,7 +12,7 @@ from landecho.formats.raster_parts import Pixels
 from landecho.formats.stack import Stack
 from landecho.geo.windows import Window
 from landecho.image.regions import band_sums, means_and_deviations
-from landecho.jobs.cluster_fitting import Spectral, scaled
+from landecho.jobs.cluster_fitting import Spectral
 from landecho.learn.clustering.amoeba import Amoeba
 from landecho.learn.clustering.naming import Naming
 
@@ -27,11 +27,11 @@ class ClusterMapping:
     admitted: np.ndarray | None = None
 
     def with_amoeba(self, run: Run, connectivity: int, max_sd: float | None) -> "ClusterMapping":
-        values, centres = scaled(self.spectral.sample, self.spectral.scaling), self.spectral.clusters.centres
-        variances = self.spectral.variances
-        usual = np.maximum(_IMAGE_SD**2 * values.var(axis=1).sum(), _OWN_SD**2 * variances)
-        limits = usual if max_sd is None else np.full(len(centres), max_sd**2 * len(values))
-        spatial = replace(self, amoeba=(amoeba := Amoeba(centres, variances, connectivity)))
+        spectral, variances = self.spectral, self.spectral.variances
+        whole = (spectral.sample.var(axis=1) / spectral.scaling.spreads**2).sum()
+        usual = np.maximum(_IMAGE_SD**2 * whole, _OWN_SD**2 * variances)
+        limits = usual if max_sd is None else np.full(len(spectral), max_sd**2 * len(spectral.sample))
+        spatial = replace(self, amoeba=(amoeba := Amoeba(spectral.squares, variances, connectivity)))
         parts = sweep_windows(run, spatial._census, spatial._windows, "Neighbours")
         return replace(spatial, admitted=amoeba.admitted(np.asarray(sum(part for _, part in parts)), limits))
 
@@ -43,32 +43,30 @@ class ClusterMapping:
 
     @property
     def _windows(self) -> list[Window]:
-        is_lean = self.spectral.classifier and not self.amoeba
-        return self.stack.windows(24 if is_lean else 64 + 16 * len(self.stack.names))
+        return self.stack.windows(64 if self.amoeba or self.spectral.clusters.cells else 24)
 
     def _labels(self, pixels: Pixels) -> np.ndarray:
         """From 1, with 0 for nodata."""
         values, valid = pixels
-        values = np.where(valid, values, 0) if values.dtype.kind == "f" else values
+        values = np.where(valid, values, 0) if values.dtype.kind == "f" and not valid.all() else values
         return (self.spectral.label(values.reshape(len(values), -1)).reshape(valid.shape) + 1) * valid
 
-    def _surroundings(self, window: Window) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Labels with a halo, and values without one: scaled, and raw."""
+    def _surroundings(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
+        """Labels with a halo, and values without one."""
         pixels = self.stack.read(window.grown(1))
-        raw = np.ascontiguousarray(pixels.values[:, 1:-1, 1:-1])
-        return self._labels(pixels), scaled(raw.reshape(len(raw), -1), self.spectral.scaling).reshape(raw.shape), raw
+        return self._labels(pixels), np.ascontiguousarray(pixels.values[:, 1:-1, 1:-1])
 
     def _census(self, window: Window) -> np.ndarray:
         assert self.amoeba
-        return self.amoeba.census(*self._surroundings(window)[:2])
+        return self.amoeba.census(*self._surroundings(window))
 
     def _mapped(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
         if self.amoeba and self.admitted is not None:
-            labels, values, raw = self._surroundings(window)
+            labels, values = self._surroundings(window)
             labels = self.amoeba.relabel(labels, values, self.admitted)
         else:
-            labels, raw = self._labels(pixels := self.stack.read(window)), pixels.values
-        return labels, band_sums(labels, len(self.spectral) + 1, raw, self.spectral.scaling.means)
+            labels, values = self._labels(pixels := self.stack.read(window)), pixels.values
+        return labels, band_sums(labels, len(self.spectral) + 1, values, self.spectral.scaling.means)
 
 
 def cluster_statistics(

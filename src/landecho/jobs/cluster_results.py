@@ -8,7 +8,7 @@ import numpy as np
 from landecho.errors import counted, listing
 from landecho.formats.colours import class_colours
 from landecho.formats.stack import Stack
-from landecho.jobs.cluster_fitting import Spectral
+from landecho.jobs.cluster_fitting import Spectral, scaled
 from landecho.jobs.results import Summary
 from landecho.learn.clustering.naming import Naming
 
@@ -70,18 +70,19 @@ def write_plot(spectral: Spectral, stack: Stack, naming: Naming | None, path: Pa
 def write_cluster_model(spectral: Spectral, stack: Stack, naming: Naming | None, facts: Summary, path: Path) -> None:
     from landecho.features.image_recipe import ImageRecipe
     from landecho.formats.labels import Legend
-    from landecho.learn.clustering.classifiers import by_names
+    from landecho.learn.clustering.classifiers import by_names, by_nearest_centre
     from landecho.model.class_model import ClassModel
     from landecho.model.file import write_model
 
-    assert spectral.classifier
+    scaling, centres = spectral.scaling, spectral.clusters.centres
+    classifier = spectral.likelihood or by_nearest_centre(centres, scaled(spectral.sample, scaling), scaling)
     model = ClassModel(
         image=ImageRecipe(stack.all_names, stack.named),
         summary={key: facts[key] for key in ("method", "clusters", "centres")},
         legend=naming.full_legend if naming else Legend("cluster", tuple(str(k + 1) for k in range(len(spectral)))),
         names=stack.names,
         columns=stack.all_names,
-        classifier=by_names(spectral.classifier, naming) if naming else spectral.classifier,
+        classifier=by_names(classifier, naming) if naming else classifier,
         ranges=np.array([spectral.sample.min(axis=1), spectral.sample.max(axis=1)]),
     )
     write_model(model, path)

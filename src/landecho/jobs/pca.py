@@ -3,13 +3,15 @@
 from functools import partial
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from landecho.engine.run import Run
 from landecho.engine.windows import sweep_windows
 from landecho.errors import LandechoError
 from landecho.features.borders import note_black_border
 from landecho.features.components import Components
 from landecho.features.option_numbers import whole_within
-from landecho.features.options import Names
+from landecho.features.options import Names, names_in
 from landecho.formats.images import Layout
 from landecho.formats.paths import PathLike
 from landecho.jobs.inputs import Inputs
@@ -21,6 +23,7 @@ def pca(
     *,
     components: int | None = None,
     standardize: bool = False,
+    band: Names | int | None = None,
     bands: Names | None = None,
     nodata: float | None = None,
     crs: Any = None,
@@ -38,9 +41,10 @@ def pca(
     `components` keeps only the first few. `standardize` gives each band the same weight, as bands in different units
     need. Returns an `Image`, or the summary when `output` is given.
     """
-    with Run.of(pca, locals()) as run:
+    with Run.of(pca, locals()) as run, threadpool_limits(1, "blas"):  # the workers fill the cores
         inputs = Inputs(run, crs, force_crs)
         note_black_border(stack := inputs.stack(rasters, bands, nodata), run.note)
+        stack = stack.chosen(names_in(band))
         count = (
             len(stack.names) if components is None else whole_within(components, 1, len(stack.names), "--components")
         )

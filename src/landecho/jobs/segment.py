@@ -8,7 +8,7 @@ from landecho.engine.run import Run
 from landecho.engine.windows import sweep_windows
 from landecho.errors import counted
 from landecho.features.borders import note_black_border
-from landecho.features.options import Names
+from landecho.features.options import Names, names_in
 from landecho.features.segmentation import Segmentation, Segments, segment_stack
 from landecho.formats.images import Layout
 from landecho.formats.outputs import Output
@@ -27,6 +27,7 @@ def segment(
     shape: float = 0.1,
     compactness: float = 0.5,
     weights: Any = None,
+    band: Names | int | None = None,
     bands: Names | None = None,
     nodata: float | None = None,
     crs: Any = None,
@@ -47,6 +48,7 @@ def segment(
     with Run.of(segment, locals()) as run:
         inputs = Inputs(run, crs, force_crs)
         note_black_border(stack := inputs.stack(rasters, bands, nodata), run.note)
+        stack = stack.chosen(names_in(band))
         suffixes = (*RASTER_SUFFIXES, *POLYGON_SUFFIXES)
         draft = (
             None

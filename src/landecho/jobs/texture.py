@@ -50,8 +50,8 @@ def texture(
     with Run.of(texture, locals()) as run:
         inputs = Inputs(run, crs, force_crs)
         note_black_border(stack := inputs.stack(rasters, bands, nodata), run.note)
-        wanted = [stack.band_named(name, "--band") for name in names_in(band)]
-        chosen = {name: stack.only([name]) for name in wanted or stack.names}
+        stack = stack.chosen(names_in(band))
+        chosen = {name: stack.only([name]) for name in stack.names}
         draft = stage_file(inputs, output, overwrite, raster=True)
         grey: dict[str, Any] = {"window": window, "levels": levels, "range": range, "convention": convention}
         settings = {

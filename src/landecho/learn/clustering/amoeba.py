@@ -4,6 +4,7 @@ The limit holds for the whole image. So a first pass sums up the pixels that wou
 from its centre, and the second admits the nearest of them.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -26,7 +27,7 @@ class _Moves(NamedTuple):
 class Amoeba:
     """`labels` count from 1, with 0 for nodata, and have a halo of one pixel. `values` have none."""
 
-    centres: np.ndarray
+    squares: Callable[[np.ndarray, np.ndarray], np.ndarray]  # of pixels from the centres of the given clusters
     variances: np.ndarray  # mean squared distances from the centres
     connectivity: int
 
@@ -34,7 +35,7 @@ class Amoeba:
         """Counts and sums of squared distances, by cluster: of its own pixels, and then of newcomers ring by ring."""
         moves, own = self._moves(labels, values), labels[1:-1, 1:-1]
         staying = (own > 0) & ~moves.wanted
-        clusters, shape = own[staying].astype(int) - 1, (len(self.centres), len(_RINGS) + 1)
+        clusters, shape = own[staying].astype(int) - 1, (len(self.variances), len(_RINGS) + 1)
         places = np.append(clusters * shape[1], moves.clusters * shape[1] + moves.rings + 1)
         squares = np.append(self._squares(values, staying, clusters), moves.squares)
         return np.array([np.bincount(places, each, shape[0] * shape[1]).reshape(shape) for each in (None, squares)])
@@ -50,9 +51,7 @@ class Amoeba:
         return own
 
     def _squares(self, values: np.ndarray, where: np.ndarray, clusters: np.ndarray) -> np.ndarray:
-        return np.add.reduce(
-            [np.square(band[where] - centre[clusters]) for band, centre in zip(values, self.centres.T, strict=True)]
-        )
+        return self.squares(values.reshape(len(values), -1).compress(where.ravel(), axis=1), clusters)
 
     def _moves(self, labels: np.ndarray, values: np.ndarray) -> _Moves:
         """A pixel wants the cluster of most of its neighbours if it is similar to that, or if all of them are in it."""

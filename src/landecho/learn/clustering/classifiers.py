@@ -4,7 +4,7 @@ import numpy as np
 
 from landecho.learn.classes.gaussians import likelihood
 from landecho.learn.classes.problem import Problem, single
-from landecho.learn.clustering.kmeans import nearest
+from landecho.learn.clustering.distances import nearest
 from landecho.learn.clustering.naming import Naming
 from landecho.model.classifier import Classifier, Scaling
 from landecho.model.forms.grouped import Grouped

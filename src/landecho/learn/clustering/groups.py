@@ -1,10 +1,12 @@
 """Splitting and joining groups of pixels."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from landecho.learn.clustering.kmeans import Stopping, groups_of, kmeans, nearest
+from landecho.learn.clustering.distances import nearest
+from landecho.learn.clustering.kmeans import Stopping, groups_of, kmeans
 
 
 def principal_axes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -17,11 +19,10 @@ def principal_axes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 class Group:
     pixels: np.ndarray
     centre: np.ndarray
-    covariance: np.ndarray
 
     @classmethod
     def of(cls, pixels: np.ndarray) -> "Group":
-        return cls(pixels, pixels.mean(axis=1), np.atleast_2d(np.cov(pixels, bias=True)))
+        return cls(pixels, pixels.mean(axis=1))
 
     def __len__(self) -> int:
         return self.pixels.shape[1]
@@ -29,10 +30,14 @@ class Group:
     def __add__(self, other: "Group") -> "Group":
         return Group.of(np.hstack([self.pixels, other.pixels]))
 
+    @cached_property
+    def principal_axes(self) -> tuple[np.ndarray, np.ndarray]:
+        return principal_axes(self.pixels)
+
     @property
     def sd(self) -> float:
         """Along its longest axis."""
-        return float(np.sqrt(max(np.linalg.eigvalsh(self.covariance)[-1], 0)))
+        return float(self.principal_axes[0][0])
 
     def distance(self, other: "Group") -> float:
         return float(np.linalg.norm(self.centre - other.centre))
@@ -40,14 +45,14 @@ class Group:
     def separation(self, other: "Group") -> float:
         """The distance over the sum of the two SDs along it. Halves of a bell have 1.3, and of an even spread 1.7."""
         step = self.centre - other.centre
-        widths = sum(np.sqrt(max(step @ group.covariance @ step, 0)) for group in (self, other))
+        widths = sum((step @ group.pixels).std() for group in (self, other))
         return float(step @ step / widths) if widths else np.inf if step.any() else 0.0
 
     def halves(self) -> list["Group"]:
         """Two means, from the best cut across the longest axis. Empty if all pixels are the same."""
         if not np.ptp(self.pixels, axis=1).any():
             return []
-        along = principal_axes(self.pixels)[1][0] @ (self.pixels - self.centre[:, None])
+        along = self.principal_axes[1][0] @ (self.pixels - self.centre[:, None])
         ordered, below = np.sort(along), np.arange(1, len(self))
         cut = ordered[np.argmax(ordered.cumsum()[:-1] ** 2 / (below * below[::-1]))]
         start = np.array([side.mean(axis=1) for side in groups_of(self.pixels, along > cut)])

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from landecho.learn.clustering.distances import nearest
 from landecho.learn.clustering.groups import Group, centres_of, joined_by_ward, means_of, principal_axes
-from landecho.learn.clustering.kmeans import Stopping, kmeans, nearest, spread_start
+from landecho.learn.clustering.kmeans import Stopping, kmeans, spread_start
 
 _SMALL_CLUSTERS, _EPOCHS = 200, 25
 

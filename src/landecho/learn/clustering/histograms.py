@@ -36,10 +36,12 @@ class Cells:
 
     def places(self, values: np.ndarray) -> np.ndarray:
         """Each pixel's cell, as a flat index."""
-        along = projected(
-            np.ascontiguousarray(values)[:, None], np.ones((1, values.shape[1]), bool), self.corner, self.axes
-        )
-        return np.ravel_multi_index(tuple(along[:, 0].clip(0, 2**20).astype(int)), self.clusters.shape, mode="clip")
+        along = projected(values, np.ones(values.shape[1], bool), self.corner, self.axes)
+        return np.ravel_multi_index(tuple(along.clip(0, 2**20).astype(int)), self.clusters.shape, mode="clip")
+
+    def for_raw(self, means: np.ndarray, spreads: np.ndarray) -> "Cells":
+        """The same cells, for values that have not been standardised with these."""
+        return replace(self, axes=self.axes / spreads, corner=self.corner * spreads + means)
 
     def label(self, values: np.ndarray) -> np.ndarray:
         return self.clusters.ravel()[self.places(values)]

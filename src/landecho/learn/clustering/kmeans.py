@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from landecho.kernel import kernel
+from landecho.learn.clustering.distances import nearest
 
-_BLOCK = 512
 _TRIALS, _TRIAL_PIXELS, _TRIAL_ROUNDS = 5, 4000, 10
 
 
@@ -71,29 +71,6 @@ def _plus_plus(values: np.ndarray, count: int, random: np.random.Generator) -> n
 def groups_of(values: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
     """The pixels of each label that has any."""
     return [values.compress(labels == label, axis=1) for label in np.unique(labels)]
-
-
-def nearest(values: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each pixel's nearest centre and its squared distance, in the double precision that fitting needs."""
-    return _nearest(np.ascontiguousarray(values), np.ascontiguousarray(centres))
-
-
-@kernel
-def _nearest(values: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    labels, least = np.zeros(values.shape[1], np.int32), np.full(values.shape[1], np.inf)
-    squares = np.empty(_BLOCK)
-    for start in range(0, values.shape[1], _BLOCK):
-        own, best = labels[start : start + _BLOCK], least[start : start + _BLOCK]
-        for label in range(len(centres)):
-            squares[:] = 0
-            for band in range(len(values)):
-                row, centre = values[band, start : start + _BLOCK], centres[label, band]
-                for k in range(len(row)):
-                    squares[k] += (row[k] - centre) * (row[k] - centre)
-            for k in range(len(own)):
-                own[k] = np.int32(label) if squares[k] < best[k] else own[k]
-                best[k] = min(best[k], squares[k])
-    return labels, least
 
 
 @kernel

@@ -11,9 +11,10 @@ from landecho.features.option_numbers import number_within, whole_within
 from landecho.features.options import checked_seed, one_of
 from landecho.formats.labels import MOST_CLASSES
 from landecho.learn.clustering import hierarchies
+from landecho.learn.clustering.distances import nearest
 from landecho.learn.clustering.groups import means_of
 from landecho.learn.clustering.isodata import Limits, isodata
-from landecho.learn.clustering.kmeans import Fit, Stopping, diagonal_start, kmeans, nearest, spread_start
+from landecho.learn.clustering.kmeans import Fit, Stopping, diagonal_start, kmeans, spread_start
 
 if TYPE_CHECKING:
     from landecho.learn.clustering.histograms import Cells

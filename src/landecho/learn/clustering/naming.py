@@ -49,5 +49,7 @@ class Naming:
     def mixture(self, cluster: int) -> str:
         shares = self.shares[cluster]
         return ", ".join(
-            f"{self.legend.names[k]} ({shares[k]:.0%})" for k in np.argsort(-shares, kind="stable")[:3] if shares[k]
+            f"{self.legend.names[k]} ({shares[k]:.0%})"
+            for k in np.argsort(-shares, kind="stable")[:3]
+            if shares[k] > 0.005
         )
