@@ -56,21 +56,20 @@ class Part:
                 for window in (window for _, window in raster.block_windows(1)) if thorough else [last]:
                     raster.read(raster.indexes if len(set(raster.dtypes)) == 1 else 1, window=window)
             # Four bands of bytes are often saved as RGBA by default, though the fourth is near infrared.
-            alpha = [
-                k for k in raster.indexes if raster.colorinterp[k - 1] == ColorInterp.alpha and _is_mask(raster, k)
-            ]
+            meanings, descriptions, nodata = raster.colorinterp, raster.descriptions, raster.nodatavals
+            alpha = [k for k, each in enumerate(meanings, 1) if each == ColorInterp.alpha and _is_mask(raster, k)]
             indexes = tuple(k for k in raster.indexes if k not in alpha)
             if not indexes or "complex" in "".join(raster.dtypes):
                 raise LandechoError(f"{path} has no bands of real numbers. Convert it with gdal_translate.")
             flags = raster.mask_flag_enums[0]
             tags = {name.removeprefix(CLASS_TAG): text for name, text in raster.tags(1).items() if CLASS_TAG in name}
-            palette = raster.colormap(1) if raster.colorinterp[0] == ColorInterp.palette else {}
+            palette = raster.colormap(1) if meanings[0] == ColorInterp.palette else {}
             return cls(
                 path,
                 grid_of(raster),
-                tuple(raster.descriptions[k - 1] for k in indexes),
+                tuple(descriptions[k - 1] for k in indexes),
                 np.result_type(*raster.dtypes),
-                tuple(raster.nodatavals[k - 1] for k in indexes),
+                tuple(nodata[k - 1] for k in indexes),
                 indexes,
                 bool(alpha) if MaskFlags.alpha in flags else MaskFlags.per_dataset in flags,
                 raster.block_shapes[0],

@@ -14,7 +14,7 @@ from landecho.image.union_find import root
 from landecho.kernel import kernel
 
 CELLS, PERIMETER, TOP, LEFT, BOTTOM, RIGHT, HETEROGENEITY, MEANS = range(8)
-_NOWHERE = Window(0, 0, 0, 0)
+_NOWHERE, _NONE = Window(0, 0, 0, 0), np.uint32(2**32 - 1)
 # Images need about ten looks at each border. Far more mean that flat areas take in their specks one in a round.
 _LOOKS_EACH, _SPARE_LOOKS = 50, 1_000_000
 
@@ -47,8 +47,8 @@ def merge_regions(
 
     A pair waits if it would reach from `core` to the edge of its `halo`, since what lies beyond is not known here.
     """
-    parents, costs = np.arange(len(regions), dtype=np.int32), np.full(len(borders), np.nan)
-    count = _merge(regions, borders, costs, parents, *rule, np.array(core, float), float(halo))
+    parents, costs = np.arange(len(regions), dtype=np.uint32), np.empty(len(borders))
+    count = _merge(regions, borders.view(np.uint32), costs, parents, *rule, np.array(core, float), float(halo))
     kept = parents == np.arange(len(parents))
     owners = (np.cumsum(kept, dtype=np.int32) - 1)[parents]
     left = np.column_stack([owners[borders[:count, :2]], borders[:count, 2]])
@@ -103,8 +103,8 @@ def _union_box(regions: np.ndarray, one: int, other: int) -> tuple[float, float,
 
 @kernel
 def _union_squares(regions: np.ndarray, one: int, other: int, mean: int, squares: int, pooling: float) -> float:
-    step = regions[one, mean] - regions[other, mean]
-    return regions[one, squares] + regions[other, squares] + step * step * pooling
+    step = regions[one, np.uint32(mean)] - regions[other, np.uint32(mean)]
+    return regions[one, np.uint32(squares)] + regions[other, np.uint32(squares)] + step * step * pooling
 
 
 @kernel
@@ -161,48 +161,67 @@ def _merge(
     core: np.ndarray,
     halo: float,
 ) -> int:
-    """Returns how many borders are left. A cost of NaN is out of date, and a border of no length is gone."""
-    best, least = np.full(len(regions), -1, np.int32), np.full(len(regions), limit)
-    heads, seen = np.full(len(regions), -1, np.int32), np.full(len(regions), -1, np.int32)
-    links, grown = np.empty(len(borders), np.int32), np.zeros(len(regions), np.int32)
-    count, turn, merged, looks = len(borders), 0, True, 0
+    """Returns how many borders are left. A border of no length is gone, and its cost is infinite.
+
+    Each step first lists the borders that concern it, without a branch that the processor would often guess wrong.
+    Indexes are unsigned, which spares the check for negative ones.
+    """
+    best, least = np.full(len(regions), _NONE), np.full(len(regions), limit)
+    heads, seen = np.full(len(regions), _NONE), np.zeros(len(regions), np.uint32)
+    links, grown = np.empty(len(borders), np.uint32), np.zeros(len(regions), np.int32)
+    listed = np.arange(len(borders)).astype(np.uint32)
+    count, changed, turn, merged, looks = len(borders), len(borders), 0, True, 0
     while merged:
-        turn, merged, kept = turn + 1, False, 0
-        for border in range(count):
-            one, other, shared, cost = borders[border, 0], borders[border, 1], borders[border, 2], costs[border]
-            if shared == 0:
-                continue
-            if np.isnan(cost):
-                cost = _cost(regions, one, other, shared, shape, compactness)
-            borders[kept, 0], borders[kept, 1], borders[kept, 2], costs[kept] = one, other, shared, cost
-            for end in (one, other):
-                rival = best[end]
-                if cost < least[end]:
-                    best[end], least[end] = kept, cost
-                elif cost == least[end] and rival >= 0:
-                    ahead = _tie_break(regions, one, other) < _tie_break(regions, borders[rival, 0], borders[rival, 1])
-                    best[end] = kept if ahead else rival
-            kept += 1
-        count = kept
-        for border in range(count):
+        turn, merged = turn + 1, False
+        for border in listed[:changed]:
+            one, other, shared = borders[border, 0], borders[border, 1], borders[border, 2]
+            costs[border] = _cost(regions, one, other, shared, shape, compactness) if shared else np.inf
+        count = _choose(regions, borders[:count], costs, best, least)
+        for border in _mutual(borders[:count], best, listed):
             one, other = borders[border, 0], borders[border, 1]
-            if (best[one] == border) & (best[other] == border) and not _spans_halo(regions, one, other, core, halo):
+            if not _spans_halo(regions, one, other, core, halo):
                 _absorb(regions, one, other, borders[border, 2], costs[border])
                 parents[other], grown[one], borders[border, 2], merged = one, turn, 0, True
         looks += count
         if shape == 0 and looks > _LOOKS_EACH * len(borders) + _SPARE_LOOKS:
             _gather(regions, borders[:count], parents, best, grown, turn, limit, core, halo)
+        changed = 0
         for border in range(count):
             one, other = parents[borders[border, 0]], parents[borders[border, 1]]
-            best[one], best[other], least[one], least[other] = -1, -1, limit, limit
-            if one != other and max(grown[one], grown[other]) == turn:
-                one, other = min(one, other), max(one, other)
-                borders[border, 0], borders[border, 1], costs[border] = one, other, np.nan
-                links[border], heads[one] = heads[one], border
-        _join_repeated(borders, count, heads, links, seen)
+            best[one], best[other], least[one], least[other] = _NONE, _NONE, limit, limit
+            borders[border, 0], borders[border, 1], listed[changed] = min(one, other), max(one, other), border
+            changed += max(grown[one], grown[other]) == turn
+        _join_repeated(borders[:count], listed[:changed], heads, links, seen)
     for region in range(len(parents)):
         parents[region] = parents[parents[region]]
     return count
+
+
+@kernel
+def _choose(regions: np.ndarray, borders: np.ndarray, costs: np.ndarray, best: np.ndarray, least: np.ndarray) -> int:
+    """Close up the borders that are gone, and find each region's cheapest. Returns how many are left."""
+    kept = np.uint32(0)
+    for border in range(len(borders)):
+        one, other, shared, cost = borders[border, 0], borders[border, 1], borders[border, 2], costs[border]
+        borders[kept, 0], borders[kept, 1], borders[kept, 2], costs[kept] = one, other, shared, cost
+        for end in (one, other):
+            rival, lowest = best[end], least[end]
+            wins = cost < lowest
+            if cost == lowest and rival != _NONE:
+                wins = _tie_break(regions, one, other) < _tie_break(regions, borders[rival, 0], borders[rival, 1])
+            best[end], least[end] = rival ^ ((rival ^ kept) & -np.int64(wins)), min(cost, lowest)
+        kept = np.uint32(kept + (shared > 0))
+    return np.int64(kept)
+
+
+@kernel
+def _mutual(borders: np.ndarray, best: np.ndarray, into: np.ndarray) -> np.ndarray:
+    """The borders that both their regions chose."""
+    count = 0
+    for border in range(len(borders)):
+        into[np.uint32(count)] = border
+        count += (best[borders[border, 0]] == border) & (best[borders[border, 1]] == border)
+    return into[:count]
 
 
 @kernel
@@ -236,22 +255,21 @@ def _gather(
 
 
 @kernel
-def _join_repeated(borders: np.ndarray, count: int, heads: np.ndarray, links: np.ndarray, seen: np.ndarray) -> None:
-    """Add up borders between the same two regions. `heads` and `links` list the changed ones by their lower region."""
-    for start in range(count):
+def _join_repeated(
+    borders: np.ndarray, changed: np.ndarray, heads: np.ndarray, links: np.ndarray, seen: np.ndarray
+) -> None:
+    """Add up changed borders between the same two regions. `heads` and `links` chain them by their lower region."""
+    for border in changed:
+        links[border], heads[borders[border, 0]] = heads[borders[border, 0]], border
+    for start in changed:
         one = borders[start, 0]
-        if heads[one] != start:
-            continue
-        border, heads[one] = start, -1
-        while border >= 0:
+        border, heads[one] = heads[one], _NONE
+        while border != _NONE:
             other = borders[border, 1]
-            if seen[other] < 0:
-                seen[other] = border
-            else:
-                borders[seen[other], 2] += borders[border, 2]
+            twin = min(seen[other], np.uint32(len(borders) - 1))  # from any earlier chain or round, so it is checked
+            if (borders[twin, 0] == one) & (borders[twin, 1] == other) & (twin != border) & (borders[twin, 2] > 0):
+                borders[twin, 2] += borders[border, 2]
                 borders[border, 2] = 0
-            border = links[border]
-        border = start
-        while border >= 0:
-            seen[borders[border, 1]] = -1
+            else:
+                seen[other] = border
             border = links[border]
