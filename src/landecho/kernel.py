@@ -24,16 +24,21 @@ compilations.propagate = False
 
 def kernel(function: Function) -> Function:
     """Compile a function on first use, cache it on disk, and run it without the interpreter lock."""
-    return _compiled(function, set())
+    return _compiled(function)
 
 
 def kernel_fused(function: Function) -> Function:
     """A kernel that may multiply and add in one step, which is faster and changes the last bit."""
-    return _compiled(function, {"contract"})
+    return _compiled(function, fastmath={"contract"})
 
 
-def _compiled(function: Function, liberties: set[str]) -> Function:
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", forceinline=True, fastmath=liberties or False)(function)
+def kernel_in_place(function: Function) -> Function:
+    """A kernel that neither makes nor returns an array. Numba then counts no references to those that it is given."""
+    return _compiled(function, _nrt=False)
+
+
+def _compiled(function: Function, **options: Any) -> Function:
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", forceinline=True, **options)(function)
     if not numba.config.DISABLE_JIT and (folder := _cache_folder(function.__module__)):  # type: ignore[attr-defined]
         compiled._cache = _KernelCache(function, folder)
     return cast(Function, compiled)

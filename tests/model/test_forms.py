@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from classes import blobs
+from landecho.learn.classes.freezing import Bins, frozen_boosting, frozen_forest, frozen_logistic, frozen_machine
 from scipy.special import softmax
 from scipy.stats import multivariate_normal
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -16,7 +17,6 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 import landecho
-from landecho.learn.classes.freezing import Bins, frozen_boosting, frozen_forest, frozen_logistic, frozen_machine
 
 
 @pytest.fixture(params=[2, 5], ids="{} classes".format)

@@ -1,5 +1,6 @@
 """Frozen dataclasses as JSON, with their arrays as members of a zip."""
 
+import dataclasses
 import io
 import zipfile
 from typing import Any
@@ -23,7 +24,7 @@ class Packer:
         self.members: dict[str, bytes] = {}
 
     def fields(self, part: Any) -> dict[str, Any]:
-        return {name: self.value(value) for name, value in vars(part).items()}
+        return {field.name: self.value(getattr(part, field.name)) for field in dataclasses.fields(part)}
 
     def value(self, value: Any) -> Any:
         if isinstance(value, np.ndarray):

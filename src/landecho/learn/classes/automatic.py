@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from landecho.learn.classes import estimators, gaussians
+from landecho.learn.classes.ensembles import random_forest
 from landecho.learn.classes.folds import class_folds, splits
+from landecho.learn.classes.gaussians import likelihood
+from landecho.learn.classes.machines import svm
 from landecho.learn.classes.problem import Fit, Problem, single
+from landecho.learn.classes.softmax_regression import logistic
 from landecho.model.forms.blend import Blend
 
 _MOST_FOR_TRIALS, _MOST_FOR_SVM, _MOST_FOR_TREES = 2500, 8000, 100_000
@@ -22,22 +25,22 @@ class _Candidate(NamedTuple):
     parameters: dict[str, float]
 
     def fit(self, problem: Problem, **changes: float) -> Fit:
-        most = _MOST_FOR_SVM if self.method is estimators.svm else _MOST_FOR_TREES
+        most = _MOST_FOR_SVM if self.method is svm else _MOST_FOR_TREES
         return self.method(replace(problem.at_most(most), parameters=self.parameters | changes))
 
 
 def _candidates(features: int) -> list[_Candidate]:
     """The first is a sound choice where nothing can be held out."""
     machines = [
-        _Candidate(f"svm (cost {cost}, gamma {gamma:.3g})", estimators.svm, {"cost": cost, "gamma": gamma})
+        _Candidate(f"svm (cost {cost}, gamma {gamma:.3g})", svm, {"cost": cost, "gamma": gamma})
         for cost, width in ((1, 1), (10, 0.25), (10, 1), (10, 4))
         for gamma in [width / features]
     ]
     candidates = [
-        _Candidate("extra trees", estimators.random_forest, {"extra": 1, "trees": _TREES}),
-        _Candidate("random-forest", estimators.random_forest, {"trees": _TREES}),
-        _Candidate("logistic", estimators.logistic, {"iterations": 100}),
-        _Candidate("likelihood", gaussians.likelihood, {"shrinkage": 0.1}),
+        _Candidate("extra trees", random_forest, {"extra": 1, "trees": _TREES}),
+        _Candidate("random-forest", random_forest, {"trees": _TREES}),
+        _Candidate("logistic", logistic, {"iterations": 100}),
+        _Candidate("likelihood", likelihood, {"shrinkage": 0.1}),
     ]
     return candidates[: 4 if features <= 100 else 3] + machines
 
@@ -51,8 +54,7 @@ def auto(problem: Problem) -> Fit:
         for probabilities, candidate in zip(held_out, candidates, strict=True):
             probabilities[:, testing] = candidate.fit(known, trees=_TRIAL_TREES).form.probabilities(unseen)
     tested = fold_of >= 0
-    weights = 1 / trial.counts[trial.classes] if problem.balance else np.ones(len(fold_of))
-    shares = _shares(held_out[:, :, tested], trial.classes[tested], weights[tested], trial.places[tested])
+    shares = _shares(held_out[:, :, tested], trial.classes[tested], trial.weights[tested], trial.places[tested])
     chosen = np.flatnonzero(shares)
     members = tuple(candidates[k].fit(problem).form for k in chosen)
     form = Blend(members, single(np.repeat(shares[chosen, None], len(problem.counts), axis=1)))

@@ -40,8 +40,9 @@ class Gaussians(NamedTuple):
 
     def form(self, covariances: np.ndarray, constants: np.ndarray, radius: float) -> Quadratic:
         whitening, padding = _whitening(covariances), (0, self.axes.shape[1] - len(self.axes))
-        rotations = np.pad(whitening @ self.axes, [(0, 0), padding, (0, 0)])
-        centres = np.pad((whitening @ self.means[:, :, None])[:, :, 0], [(0, 0), padding])
+        turns, triangles = np.linalg.qr(whitening @ self.axes)  # a turn changes no length
+        rotations = np.pad(triangles, [(0, 0), padding, (0, 0)])
+        centres = np.pad((turns.mT @ (whitening @ self.means[:, :, None]))[:, :, 0], [(0, 0), padding])
         return Quadratic(single(rotations), single(centres), single(np.ones_like(centres)), single(constants), radius)
 
 

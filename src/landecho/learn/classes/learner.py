@@ -137,7 +137,5 @@ def fitting_with(learners: list[Learner]) -> Iterator[None]:
     """
     for learner in learners:
         fitting_function(learner.method)
-        if learner.ranking == "permutation":
-            fitting_function("random-forest")
     with warnings.catch_warnings(record=True, action="ignore"), threadpool_limits(1, "blas"):
         yield

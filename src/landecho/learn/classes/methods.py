@@ -19,11 +19,11 @@ class Method(NamedTuple):
 
 METHODS = {
     "auto": Method("automatic"),
-    "random-forest": Method("estimators", ("trees", "depth", "leaf", "features", "extra")),
-    "boosting": Method("estimators", ("trees", "depth", "leaf", "rate")),
-    "svm": Method("estimators", ("cost", "gamma", "iterations")),
+    "random-forest": Method("ensembles", ("trees", "depth", "leaf", "features", "extra")),
+    "boosting": Method("ensembles", ("trees", "depth", "leaf", "features", "rate")),
+    "svm": Method("machines", ("cost", "gamma", "iterations")),
     "knn": Method("nearest", ("neighbours",)),
-    "logistic": Method("estimators", ("cost", "iterations")),
+    "logistic": Method("softmax_regression", ("cost", "iterations")),
     "bayes": Method("gaussians", (), False, False),
     "likelihood": Method("gaussians", ("reject", "shrinkage"), True, False),
     "mahalanobis": Method("gaussians", ("radius",), True, False),

@@ -31,9 +31,18 @@ class Problem:
     def counts(self) -> np.ndarray:
         return np.bincount(self.classes)
 
+    @property
+    def weights(self) -> np.ndarray:
+        """Of the samples, with a mean of 1."""
+        counts = self.counts
+        return counts.mean() / counts[self.classes] if self.balance else np.ones(len(self.classes))
+
     def of(self, rows: np.ndarray) -> "Problem":
         features = np.ascontiguousarray(self.features[:, rows])
         return replace(self, features=features, classes=self.classes[rows], places=self.places[rows])
+
+    def by_class(self) -> "Problem":
+        return self.of(np.argsort(self.classes, kind="stable"))
 
     def at_most(self, count: int) -> "Problem":
         return self if len(self.classes) <= count else self.of(thinned(self.classes, count, self.seed))

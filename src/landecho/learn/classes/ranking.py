@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from landecho.features.samples import thinned
+from landecho.learn.classes.ensembles import random_forest
 from landecho.learn.classes.folds import class_folds, splits
 from landecho.learn.classes.problem import Problem
 from landecho.model.forms import Form
@@ -53,8 +54,6 @@ def relieff(problem: Problem) -> np.ndarray:
 
 def permutation(problem: Problem) -> np.ndarray:
     """With a forest, on places that it has not seen."""
-    from landecho.learn.classes.estimators import random_forest
-
     pool = problem.at_most(5000)
     everything = np.arange(len(pool.classes))
     pairs = list(splits(class_folds(pool.places, pool.classes, 3, pool.seed))) or [(everything, everything)]

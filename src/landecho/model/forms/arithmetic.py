@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from landecho.kernel import kernel, kernel_fused
+from landecho.model.forms.products import BLOCK
 
-BLOCK = 256  # samples; a few rows of these stay in the fastest cache
 _LOG2_E = np.float32(np.log2(np.e))
 _NODES = np.cos(np.linspace(0, np.pi, 99)) / 2
 _POWER_SERIES = tuple(np.polyfit(_NODES, 2**_NODES, 5).astype(np.float32))  # of 2 to a power from -1/2 to 1/2
@@ -26,20 +26,6 @@ def load_block(features: np.ndarray, start: int, block: np.ndarray) -> int:
 def copy(source: np.ndarray, target: np.ndarray) -> None:
     for k in range(min(len(source), len(target))):
         target[k] = source[k]
-
-
-@kernel_fused
-def add_product(weights: np.ndarray, rows: np.ndarray, total: np.ndarray) -> None:
-    """total += weights @ rows, four rows at a time. BLAS would start threads of its own inside each worker."""
-    whole = len(weights) // 4 * 4
-    for row in range(0, whole, 4):
-        a, b, c, d = weights[row], weights[row + 1], weights[row + 2], weights[row + 3]
-        for k in range(len(total)):
-            total[k] = total[k] + a * rows[row, k] + b * rows[row + 1, k] + c * rows[row + 2, k] + d * rows[row + 3, k]
-    for row in range(whole, len(weights)):
-        a = weights[row]
-        for k in range(len(total)):
-            total[k] += a * rows[row, k]
 
 
 @kernel_fused

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from landecho.kernel import kernel_fused
-from landecho.model.forms.arithmetic import BLOCK, add_product, load_block, softmax
+from landecho.model.forms.arithmetic import copy, load_block, softmax
+from landecho.model.forms.products import BLOCK, add_product
 
 
 @dataclass(frozen=True)
@@ -22,14 +23,13 @@ class Linear:
 
 @kernel_fused
 def _scores(features: np.ndarray, weights: np.ndarray, intercepts: np.ndarray) -> np.ndarray:
-    scores, block = (
-        np.empty((len(weights), features.shape[1]), np.float32),
-        np.zeros((len(features), BLOCK), np.float32),
-    )
+    scores = np.empty((len(weights), features.shape[1]), np.float32)
+    block, totals = np.zeros((len(features), BLOCK), np.float32), np.empty((len(weights), BLOCK), np.float32)
     for start in range(0, features.shape[1], BLOCK):
         load_block(features, start, block)
         for code in range(len(weights)):
-            row = scores[code, start : start + BLOCK]
-            row[:] = intercepts[code]
-            add_product(weights[code], block, row)
+            totals[code] = intercepts[code]
+        add_product(weights, block, totals)
+        for code in range(len(weights)):
+            copy(totals[code], scores[code, start:])
     return scores

@@ -1,13 +1,15 @@
 """A support vector machine with a Gaussian kernel."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from landecho.kernel import kernel_fused
-from landecho.model.forms.arithmetic import BLOCK, add_product, copy, decay, distance_weights, load_with_norms, softmax
+from landecho.model.forms.arithmetic import copy, decay, distance_weights, load_with_norms, softmax
+from landecho.model.forms.products import BLOCK, TILE_ROWS, add_product
 
-_AT_ONCE = 16  # support vectors
+_AT_ONCE = 4 * TILE_ROWS  # support vectors
 _STEEPNESS = np.float32(1.5)  # a sample on the margin between two classes gets 95 %
 
 
@@ -21,9 +23,12 @@ class Machine:
     intercepts: np.ndarray  # for the row's class against the column's
     gamma: float
 
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        return distance_weights(self.vectors, -self.gamma)
+
     def probabilities(self, features: np.ndarray) -> np.ndarray:
-        weights = distance_weights(self.vectors, -self.gamma)
-        return softmax(_worst_duels(features, weights, self.starts, self.coefficients, self.intercepts))
+        return softmax(_worst_duels(features, self._weights, self.starts, self.coefficients, self.intercepts))
 
     def fits(self, features: int, classes: int) -> bool:
         count = self.starts[-1]
@@ -49,13 +54,11 @@ def _worst_duels(
             for first in range(starts[own], starts[own + 1], _AT_ONCE):
                 last = min(first + _AT_ONCE, starts[own + 1])
                 likeness[:] = 0
-                for vector in range(first, last):
-                    row = likeness[vector - first]
-                    add_product(weights[vector], block, row)
-                    for k in range(len(row)):
-                        row[k] = decay(row[k])
-                for rival in range(classes - 1):
-                    add_product(coefficients[rival, first:last], likeness, support[own, rival])
+                add_product(weights[first:last], block, likeness)
+                exponents = likeness[: last - first].ravel()
+                for k in range(len(exponents)):
+                    exponents[k] = decay(exponents[k])
+                add_product(coefficients[:, first:last], likeness, support[own])
         most_wins[:], highest[:] = -1, -np.inf
         for own in range(classes):
             worst[:], wins[:] = np.inf, 0

@@ -1,11 +1,15 @@
 """The vote of the nearest samples."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from landecho.kernel import kernel_fused
-from landecho.model.forms.arithmetic import BLOCK, add_product, distance_weights, load_with_norms
+from landecho.model.forms.arithmetic import distance_weights, load_with_norms
+from landecho.model.forms.products import BLOCK, TILE_ROWS, add_product
+
+_AT_ONCE = 4 * TILE_ROWS  # points
 
 
 @dataclass(frozen=True)
@@ -15,8 +19,12 @@ class Neighbours:
     worth: np.ndarray  # of one vote for each class
     count: int
 
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        return distance_weights(self.points, 1)
+
     def probabilities(self, features: np.ndarray) -> np.ndarray:
-        votes = _votes(features, distance_weights(self.points, 1), self.classes, self.worth, self.count)
+        votes = _votes(features, self._weights, self.classes, self.worth, self.count)
         return np.divide(votes, votes.sum(axis=0), out=votes)
 
     def fits(self, features: int, classes: int) -> bool:
@@ -30,7 +38,7 @@ class Neighbours:
 @kernel_fused
 def _votes(features: np.ndarray, weights: np.ndarray, classes: np.ndarray, worth: np.ndarray, count: int) -> np.ndarray:
     votes = np.zeros((len(worth), features.shape[1]), np.float32)
-    block, distances = np.zeros((len(features) + 2, BLOCK), np.float32), np.empty(BLOCK, np.float32)
+    block, batch = np.zeros((len(features) + 2, BLOCK), np.float32), np.empty((_AT_ONCE, BLOCK), np.float32)
     nearest, voters = np.empty((count, BLOCK), np.float32), np.zeros((count, BLOCK), np.int32)
     is_nearer = np.zeros(BLOCK, np.bool_)
     eights = is_nearer.view(np.uint64)  # few points are nearer, so eight samples are passed over at once
@@ -38,8 +46,10 @@ def _votes(features: np.ndarray, weights: np.ndarray, classes: np.ndarray, worth
         size = load_with_norms(features, start, block)
         nearest[:] = np.inf
         for point in range(len(weights)):
-            distances[:] = 0
-            add_product(weights[point], block, distances)
+            if point % _AT_ONCE == 0:
+                batch[:] = 0
+                add_product(weights[point : point + _AT_ONCE], block, batch)
+            distances = batch[point % _AT_ONCE]
             for k in range(size):
                 is_nearer[k] = distances[k] < nearest[count - 1, k]
             for eight in range((size + 7) // 8):

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from landecho.kernel import kernel_fused
-from landecho.model.forms.arithmetic import BLOCK, add_product, copy, load_block, softmax
+from landecho.model.forms.arithmetic import copy, load_block, softmax
+from landecho.model.forms.products import BLOCK, TILE_ROWS, add_product
 
 NO_LIMIT = 1e18
 
@@ -14,7 +15,7 @@ NO_LIMIT = 1e18
 class Quadratic:
     """log p = constant - |z|² / 2, where z = (rotation @ features - centre) * scale."""
 
-    rotations: np.ndarray  # none, one for all classes, or one for each
+    rotations: np.ndarray  # none, one for all classes, or one for each; upper triangular, which halves the work
     centres: np.ndarray
     scales: np.ndarray
     constants: np.ndarray
@@ -32,6 +33,7 @@ class Quadratic:
     def fits(self, features: int, classes: int) -> bool:
         return (
             self.rotations.shape in [(count, features, features) for count in (0, 1, classes)]
+            and not np.tril(self.rotations, -1).any()
             and self.centres.shape == self.scales.shape == (classes, features)
             and self.constants.shape == (classes,)
         )
@@ -58,8 +60,8 @@ def _log_densities(
         for code in range(len(centres)):
             if code < len(rotations):
                 turned[:] = 0
-                for axis in range(len(features)):
-                    add_product(rotations[code, axis], block, turned[axis])
+                for axis in range(0, len(features), TILE_ROWS):
+                    add_product(rotations[code, axis : axis + TILE_ROWS, axis:], block[axis:], turned[axis:])
             squares[:] = 0
             for axis in range(len(features)):
                 centre, scale = centres[code, axis], scales[code, axis]
