@@ -121,7 +121,7 @@ def on_dask(folder: Path, jobs: list[str], cap: float, repeats: int) -> None:
     """The cluster has a worker for each core, and is running and warm before the clock starts."""
     print("\n| Job | Wall here | On Dask | Ratio | CPU here | On Dask, all processes | Ratio |\n" + "|---" * 7 + "|")
     small, large = (folder / name for name in CASES["large"])
-    with dask_cluster(len(os.sched_getaffinity(0))) as (file, processes):
+    with dask_cluster(os.process_cpu_count()) as (file, processes):
 
         def there(job: str) -> Cost:
             before = sum(sum(process.cpu_times()[:2]) for process in processes)

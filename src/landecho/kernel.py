@@ -8,31 +8,29 @@ import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import platformdirs
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 compilations = logging.getLogger("landecho.kernel")
 compilations.setLevel(logging.INFO)
 compilations.propagate = False
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function on first use, cache it on disk, and run it without the interpreter lock."""
     return _compiled(function, set())
 
 
-def kernel_fused(function: Function) -> Function:
+def kernel_fused[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel that may multiply and add in one step, which is faster and changes the last bit."""
     return _compiled(function, {"contract"})
 
 
-def _compiled(function: Function, liberties: set[str]) -> Function:
+def _compiled[Function: Callable[..., Any]](function: Function, liberties: set[str]) -> Function:
     compiled: Any = numba.njit(nogil=True, error_model="numpy", forceinline=True, fastmath=liberties or False)(function)
     if not numba.config.DISABLE_JIT and (folder := _cache_folder(function.__module__)):  # type: ignore[attr-defined]
         compiled._cache = _KernelCache(function, folder)

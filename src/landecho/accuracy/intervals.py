@@ -32,7 +32,7 @@ def paired_difference(one: np.ndarray, other: np.ndarray, places: np.ndarray) ->
     """
     differences = one.astype(float) - other
     leads = np.bincount(place_of := np.unique(places, return_inverse=True)[1], differences)
-    half, mean = _t95(place_of.max()) * _standard_error(differences, places), float(differences.mean())
+    half, mean = _t95(int(place_of.max())) * _standard_error(differences, places), float(differences.mean())
     deciding = leads[leads != 0]
     if (np.abs(deciding) == 1).all() and len(deciding) <= 2000:
         fewer = int(min((deciding > 0).sum(), (deciding < 0).sum()))

@@ -55,7 +55,7 @@ def _scores(model: dict[str, Any]) -> list[str]:
     """They are only shown, so nothing has checked them."""
     try:
         return [str(line) for line in score_lines(model)]
-    except (LookupError, TypeError, ValueError, AttributeError):
+    except LookupError, TypeError, ValueError, AttributeError:
         return ["Its scores are damaged, and cannot be shown."]
 
 

@@ -69,7 +69,7 @@ def custom_metrics(members: Members, selection: Selection, functions: Mapping[st
 def _number(value: Any, function: str) -> float:
     try:
         return np.nan if value is None else float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise LandechoError(
             f"The custom metric {function!r} returned a {type(value).__name__}. Return a number or a dict of numbers."
         ) from None

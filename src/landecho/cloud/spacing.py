@@ -52,7 +52,7 @@ class Pattern(NamedTuple):
     across: Tally
 
     def plus(self, other: "Pattern") -> "Pattern":
-        return Pattern(*map(Tally.plus, self, other))
+        return Pattern(*map(Tally.plus, self, other, strict=True))
 
     def measures(self) -> dict[str, float]:
         """In pulses per square metre, and metres."""

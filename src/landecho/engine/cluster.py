@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import is_dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 from landecho.engine.fingerprints import code_digest
 from landecho.engine.progress import Messages
@@ -22,8 +22,6 @@ try:
 except ImportError:
     raise LandechoError("--scheduler needs Dask: pip install 'landecho[cluster]'") from None
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 CONNECT_SECONDS = 10
 _SMALL = 2**20  # bytes; a larger parcel is sent once, and not with each task
@@ -117,7 +115,7 @@ class Cluster:
         with _explained():
             return future.result()
 
-    def map(self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def map[Item, Result](self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Results in order."""
         parcel, ahead = self.parcel(task), 3 * self.threads()
         running: deque[Any] = deque()
@@ -150,7 +148,7 @@ def _connected(scheduler: Any) -> Any:
         raise LandechoError(f"--scheduler takes an address such as tcp://host:8786 or a .json file, not {scheduler!r}.")
     try:
         return distributed.Client(scheduler, **options)
-    except (OSError, ValueError, TypeError, RuntimeError):
+    except OSError, ValueError, TypeError, RuntimeError:
         raise PassingError(
             f"No Dask scheduler answers at {scheduler or options['scheduler_file']}. "
             "Start `dask scheduler`, and give the address that it prints."
@@ -168,7 +166,7 @@ def _explained() -> Iterator[None]:
             "Several Dask workers died on the same task, most likely for lack of memory. "
             "Give them a higher --memory-limit, or lower --memory, and run again."
         ) from None
-    except (CancelledError, distributed.comm.CommClosedError, distributed.client.ClosedClientError):
+    except CancelledError, distributed.comm.CommClosedError, distributed.client.ClosedClientError:
         raise PassingError("The connection to the Dask scheduler was lost. Start it, and run again.") from None
     except (ImportError, RuntimeError) as error:
         if isinstance(error, ImportError) or "deserializ" in str(error):

@@ -53,7 +53,7 @@ class Fingerprints:
         pickler.fast = True  # or equal values would differ by which of their parts are the same object
         try:
             pickler.dump(value)
-        except (pickle.PicklingError, TypeError, AttributeError, ValueError, RecursionError):
+        except pickle.PicklingError, TypeError, AttributeError, ValueError, RecursionError:
             return None
         return digest.hexdigest()[:32]
 

@@ -10,7 +10,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 from landecho.engine.fingerprints import Fingerprints
 from landecho.engine.journal import Journal
@@ -27,8 +27,6 @@ from landecho.kernel import compilations
 if TYPE_CHECKING:
     from landecho.engine.cluster import Cluster
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 RUNNING = ("workers", "memory", "scheduler", "skip_damaged", "quiet")
 _MEMORY_PER_WORKER = 400 * 2**20
@@ -50,7 +48,7 @@ class Run:
     ) -> None:
         if workers is not None and not 1 <= workers <= 1024:
             raise LandechoError(f"--workers must be from 1 to 1024, not {workers}.")
-        self.cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self.cores = os.process_cpu_count() or 1
         self.workers_asked, self.memory_asked = workers, None if memory is None else parse_memory(memory)
         self.workers = workers or self.cores
         self.memory = self.memory_asked or _MEMORY_PER_WORKER * max(self.workers, 2)
@@ -156,7 +154,7 @@ class Run:
                 beside.submit(_import_in_short_turns, modules)
             yield
 
-    def map(self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def map[Item, Result](self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Results in order, from this machine. Items are drawn only as fast as workers and memory can take them."""
         running: deque[tuple[Future[Result], int]] = deque()
         for item in items:
@@ -167,7 +165,7 @@ class Run:
         while running:
             yield running.popleft()[0].result()
 
-    def _is_full(self, running: deque[tuple[Future[Result], int]]) -> bool:
+    def _is_full(self, running: deque[tuple[Future[Any], int]]) -> bool:
         # A task needs a few times its input while it works. A few more wait, so that no worker idles.
         sizes = [size for future, size in running if not future.done()]
         return len(running) > 3 * self.workers or sum(sizes) > self.memory / (8 if len(sizes) > self.workers else 4)

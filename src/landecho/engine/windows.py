@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from landecho.engine.fingerprints import file_state
 from landecho.engine.run import Run
@@ -11,21 +11,18 @@ from landecho.engine.store import Kept, size_of
 from landecho.errors import DamagedError
 from landecho.geo.windows import Window
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 # A result is kept for resuming unless computing it again is about as quick as writing it.
 KEPT_AFTER, _BYTES_A_SECOND = 1.0, 100e6
 
 
-def sweep_windows(
+def sweep_windows[Result](
     run: Run, task: Callable[[Window], Result], windows: Sequence[Window], title: str
 ) -> Iterator[tuple[Window, Result]]:
     """Each window with its result, in order. A task is pure and picklable, and reads its own pixels and halo."""
     return _sweep(run, task, windows, [str(tuple(each)) for each in windows], [each.size for each in windows], title)
 
 
-def sweep_files(run: Run, task: Callable[[Any], Result], survey: Any, title: str) -> Iterator[Result]:
+def sweep_files[Result](run: Run, task: Callable[[Any], Result], survey: Any, title: str) -> Iterator[Result]:
     """The results of a task that takes a cloud file and needs no neighbours. Damaged files may be skipped."""
     files = survey.sound_files
     on_disk = all(file.data is None for file in files)
@@ -43,7 +40,7 @@ def sweep_files(run: Run, task: Callable[[Any], Result], survey: Any, title: str
             raise result
 
 
-def _sweep(
+def _sweep[Item](
     run: Run, task: Callable[[Item], Any], items: Sequence[Item], keys: list[str] | None, sizes: list[int], title: str
 ) -> Iterator[tuple[Item, Any]]:
     """Items without keys are in this process's memory, and stay there."""
@@ -66,12 +63,12 @@ def _sweep(
             advance(size)
 
 
-def _timed(task: Callable[[Item], Result], item: Item) -> tuple[Result, float]:
+def _timed[Item, Result](task: Callable[[Item], Result], item: Item) -> tuple[Result, float]:
     started = time.monotonic()
     return task(item), time.monotonic() - started
 
 
-def _tried(task: Callable[[Item], Result], item: Item) -> Result | DamagedError:
+def _tried[Item, Result](task: Callable[[Item], Result], item: Item) -> Result | DamagedError:
     try:
         return task(item)
     except DamagedError as error:

@@ -11,7 +11,7 @@ def numbers_in(value: Any, option: str) -> tuple[float, ...]:
     """From comma-separated text, a number or a sequence."""
     try:
         numbers = np.array(value.split(",") if isinstance(value, str) else value, float).ravel()
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         numbers = np.empty(0)
     if not len(numbers) or not np.isfinite(numbers).all():
         raise LandechoError(f"{option} needs numbers with commas between them, not {value!r}.")

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
-from typing import Any, TypeVar
+from typing import Any
 
 from landecho.errors import LandechoError, choices
 
 Names = str | Iterable[str]
-Bundle = TypeVar("Bundle")
 
 
 def names_in(value: Any) -> tuple[str, ...]:
@@ -31,7 +30,7 @@ def class_codes(value: Any) -> tuple[int, ...]:
     return tuple(sorted(map(int, codes)))
 
 
-def filled(bundle: type[Bundle], options: Mapping[str, Any], **others: Any) -> Bundle:
+def filled[Bundle](bundle: type[Bundle], options: Mapping[str, Any], **others: Any) -> Bundle:
     """A dataclass of options, from those of a job's that have its fields' names."""
     names = {field.name for field in fields(bundle)}  # type: ignore[arg-type]
     return bundle(**{name: value for name, value in options.items() if name in names} | others)

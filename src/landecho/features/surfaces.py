@@ -110,7 +110,7 @@ def _merged(
     shape = tuple(ends.max(axis=0) + _MOST_STEPS + 1 - start)
     grids: dict[tuple[str, str], np.ndarray] = {}
     for patch, corner, begin, end in zip(patches, corners, begins, ends, strict=True):
-        source, target = (tuple(map(slice, begin - origin, end - origin)) for origin in (corner, start))
+        source, target = (tuple(map(slice, begin - origin, end - origin, strict=True)) for origin in (corner, start))
         for key, grid in patch.grids.items():
             if key not in grids:
                 grids[key] = np.full(shape, 0.0 if _MERGE[key[1]] is np.add else np.nan)

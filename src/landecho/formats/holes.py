@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from landecho.errors import DamagedError, counted, listing
 
@@ -11,7 +11,6 @@ if TYPE_CHECKING:
 
     from landecho.formats.paths import Location
 
-Opened = TypeVar("Opened")
 Bounds = tuple[float, float, float, float]
 
 SKIP_HINT = "--skip-damaged goes on without what is damaged, and marks the hole."
@@ -36,7 +35,7 @@ class Hole(NamedTuple):
         return f"Skipped a damaged file. {self.fault.rpartition('. ')[0] or self.fault}. {place}."
 
 
-def opened_or_hole(
+def opened_or_hole[Opened](
     path: "Location",
     opener: Callable[[], Opened],
     bounds_of: Callable[["Location"], Bounds | None],
@@ -48,7 +47,7 @@ def opened_or_hole(
         return Hole(path, str(error), bounds_of(path), None, relative)
 
 
-def sound_and_damaged(checked: Iterable[Opened | Hole], *, skip: bool) -> tuple[list[Opened], list[Hole]]:
+def sound_and_damaged[Opened](checked: Iterable[Opened | Hole], *, skip: bool) -> tuple[list[Opened], list[Hole]]:
     """Every file is checked before any is refused, so that one run names all that need mending."""
     files = list(checked)
     sound, holes = [each for each in files if not isinstance(each, Hole)], [e for e in files if isinstance(e, Hole)]

@@ -102,7 +102,7 @@ def _labels_in(table: "Table", column: str) -> tuple[Legend, np.ndarray]:
     texts = list(map(clean_label, distinct))
     spellings: Counter[str] = Counter()
     for text, rows in zip(texts, np.bincount(positions[positions >= 0], minlength=len(texts)), strict=True):
-        spellings[text] += rows
+        spellings[text] += int(rows)
     by_rarity = sorted(filter(None, spellings), key=lambda text: (spellings[text], text))
     usual = {_spelling(text): text for text in by_rarity}
     if len(usual) > MOST_CLASSES:

@@ -254,7 +254,7 @@ def _check_length(file: CloudFile, header: laspy.LasHeader) -> None:
 def _reading(path: Location) -> Iterator[None]:
     try:
         yield
-    except (KeyboardInterrupt, SystemExit, GeneratorExit, LandechoError):
+    except KeyboardInterrupt, SystemExit, GeneratorExit, LandechoError:
         raise
     except BaseException as error:  # a panic in the decoder is no Exception
         if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):

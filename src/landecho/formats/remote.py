@@ -9,12 +9,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 from landecho.errors import LandechoError, PassingError, without_secrets
-
-Answer = TypeVar("Answer")
 
 PAUSES = (0.1, 0.2, 0.5, 1.0, 2.0, 4.0, 8.0)  # seconds before each further attempt
 _LEAST_READ, _MOST_READ_AHEAD = 2**16, 2**23
@@ -126,7 +124,7 @@ class Remote:
 
         return self._ask(attempt, PAUSES)
 
-    def _ask(self, request: Callable[[Any, str], Answer], pauses: tuple[float, ...]) -> Answer:
+    def _ask[Answer](self, request: Callable[[Any, str], Answer], pauses: tuple[float, ...]) -> Answer:
         files = _file_system(self.on_s3, tuple(item for item in os.environ.items() if item[0].startswith("AWS_")))
         url = self.url if self.on_s3 else quote(self.url, safe="%/:?&=@+,;!$'()*[]")
         for pause in (*pauses, None):

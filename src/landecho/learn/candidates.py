@@ -169,7 +169,7 @@ def _follows_from(classes: np.ndarray, values: np.ndarray) -> bool:
     """Whether each class has one value throughout, and not all the same."""
     known = (classes >= 0) & ~np.isnan(values)
     pairs, present = np.unique(classes[known] + 1j * values[known]), np.unique(classes[known])
-    return len(pairs) == len(present) < known.sum() / 2 and len(np.unique(pairs.imag)) > 1
+    return len(pairs) == len(present) < int(known.sum()) / 2 and len(np.unique(pairs.imag)) > 1
 
 
 def _gives_it_away(table: Table, name: str, observed: Columns) -> bool:

@@ -70,7 +70,7 @@ def _value(name: str, text: Any) -> float:
     low, high = _LIMITS[name]
     try:
         value = float({"true": 1, "false": 0}.get(str(text).strip().lower(), text))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         value = float("nan")
     if not low <= value <= high or (isinstance(high, int) and value % 1):
         kind = "a whole number" if isinstance(high, int) else "a number"

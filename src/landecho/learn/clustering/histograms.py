@@ -83,7 +83,7 @@ def _among_largest(labels: np.ndarray, min_share: float, most: int) -> np.ndarra
     """Whether each pixel's label is one of the `most` commonest and has its share. The commonest always counts."""
     found, sizes = np.unique(labels, return_counts=True)
     largest = np.argsort(-sizes, kind="stable")[:most]
-    return np.isin(labels, found[largest[sizes[largest] >= min(min_share * len(labels), sizes.max())]])
+    return np.isin(labels, found[largest[sizes[largest] >= min(min_share * len(labels), int(sizes.max()))]])
 
 
 def _across_low_passes(basins: np.ndarray, density: np.ndarray) -> np.ndarray:
