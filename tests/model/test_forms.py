@@ -116,7 +116,7 @@ def test_svm(split, monkeypatch, balance, remembered):
 @pytest.mark.parametrize("balance", [False, True])
 def test_logistic(split, balance):
     values, classes, unseen = split
-    regression = LogisticRegression(C=0.2, class_weight="balanced" if balance else None, tol=1e-7)
+    regression = LogisticRegression(alpha=5, class_weight="balanced" if balance else None, tol=1e-7)
     expected = make_pipeline(StandardScaler(), regression).fit(values.astype(float), classes).predict_proba(unseen)
     ours = fitted("logistic", values, classes, cost=0.2, balance=balance)
     np.testing.assert_allclose(ours.predict_proba(unseen), expected, atol=2e-3)

@@ -4,7 +4,7 @@ A cut scores the sum, over both sides, of the outputs' squared sums divided by t
 votes as values that is Gini's criterion, and with gradients as values and curvatures as weights it is Newton's.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -122,20 +122,20 @@ def _random_cut(codes: np.ndarray, levels: np.ndarray, node: Node, rules: Rules,
     if low == high:
         return 0.0, -1
     threshold = levels[low] + (np.float64(levels[high]) - levels[low]) * drawn_below(2**30, search.state) / 2**30
-    cut = np.uint8(_last_bin_up_to(threshold, levels, np.int64(low), np.int64(high)))
+    cut = _last_bin_up_to(threshold, levels, np.int64(low), np.int64(high))
     start, passed, left_squares, right_squares = 0, 0, 0, 0
     for output in node.present:
-        size, lows = np.int64(node.sums[output]), 0
+        size, lows = int(node.sums[output]), 0
         for k in range(start, start + size):
-            lows += own[np.uint64(k)] <= cut
+            lows += own[np.uint64(k)] <= np.uint8(cut)
         left_squares, right_squares = left_squares + lows**2, right_squares + (size - lows) ** 2
         start, passed = start + size, passed + lows
     is_allowed = rules.leaf <= passed <= len(own) - rules.leaf
-    return left_squares / passed + right_squares / (len(own) - passed) if is_allowed else 0.0, np.int64(cut)
+    return left_squares / passed + right_squares / (len(own) - passed) if is_allowed else 0.0, cut
 
 
 @kernel_in_place
-def _last_bin_up_to(threshold: float, levels: np.ndarray, low: int, high: int) -> int:
+def _last_bin_up_to(threshold: float, levels: np.ndarray, low: Any, high: Any) -> Any:
     """From `low` to just below `high`."""
     length = high - low
     while length > 1:

@@ -1,5 +1,7 @@
 """Random forests, extremely randomised trees and gradient boosting."""
 
+from math import isqrt
+
 import numpy as np
 
 from landecho.learn.classes.bins import Bins
@@ -20,7 +22,7 @@ def random_forest(problem: Problem) -> Fit:
     problem = problem.by_class()
     parameters, (features, samples), classes = problem.parameters, problem.features.shape, len(problem.counts)
     count, is_extra = int(parameters.get("trees", 100)), bool(parameters.get("extra"))
-    tried = int(parameters.get("features", np.sqrt(features)))
+    tried = int(parameters.get("features", isqrt(features)))
     rules = Rules(tried, int(parameters.get("depth", _ANY_DEPTH)), int(parameters.get("leaf", 1)), 0.0, is_extra)
     bins, groves = Bins.of(problem.features, problem.classes), []
     random, state = np.random.default_rng(problem.seed), first_state(problem.seed)
@@ -35,7 +37,7 @@ def random_forest(problem: Problem) -> Fit:
 def boosting(problem: Problem) -> Fit:
     """Each round takes a Newton step on the log-loss, with a tree for each class. Two classes need only one."""
     parameters, (features, samples), classes = problem.parameters, problem.features.shape, len(problem.counts)
-    tried = int(parameters.get("features", max(np.sqrt(features), _BOOSTED_FEATURES)))
+    tried = int(parameters.get("features", max(isqrt(features), _BOOSTED_FEATURES)))
     leaf = int(parameters.get("leaf", np.clip(problem.counts.min() // 2, 2, 20)))
     rules = Rules(tried, int(parameters.get("depth", _BOOSTED_DEPTH)), leaf, 1.0, False)
     bins, groves, weights = Bins.of(problem.features, problem.classes), [], single(problem.weights)

@@ -3,7 +3,7 @@
 Each sample adds a value to one output, and has a weight. A leaf holds each output's sum over its weight plus a ridge.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -117,7 +117,7 @@ def _add_up(rows: np.ndarray, sums: np.ndarray, present: np.ndarray) -> tuple[fl
 
 
 @kernel_in_place
-def _part(codes: np.ndarray, cut: int, rows: np.ndarray, spare: np.ndarray) -> int:
+def _part(codes: np.ndarray, cut: int, rows: np.ndarray, spare: np.ndarray) -> Any:
     """Put the rows up to the cut first, keeping their order, and count them."""
     lows = highs = np.uint64(0)
     for k in range(len(rows)):

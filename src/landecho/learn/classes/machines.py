@@ -14,8 +14,8 @@ from landecho.model.forms.machine import Machine
 _MOST_SAMPLES = 20_000  # the time grows with their square
 _MOST_STEPS, _TOLERANCE = 10**7, 1e-3
 _REMEMBERED = 25_000_000  # kernel values
-_INDEX = np.int64(2**20 - 1)  # the low bits of a key, which hold a sample's position
-_LOWEST = np.int64(-(2**63))
+_INDEX = 2**20 - 1  # the low bits of a key, which hold a sample's position
+_LOWEST = -(2**63)
 
 
 def svm(problem: Problem) -> Fit:
@@ -40,7 +40,7 @@ def svm(problem: Problem) -> Fit:
 
 @kernel_fused
 def _duel(
-    features: np.ndarray, bounds: np.ndarray, gamma: float, steps: int, memory: np.ndarray
+    features: np.ndarray, bounds: np.ndarray, gamma: np.float32, steps: int, memory: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """Each sample's weight, from 0 to its bound, whose sign tells its class; and the intercept."""
     count = len(bounds)
@@ -80,7 +80,7 @@ def _best_partner(
     residuals: np.ndarray, weights: np.ndarray, floors: np.ndarray, highest: float, likeness: np.ndarray
 ) -> tuple[int, float]:
     """The sample whose weight can fall with most gain, and the widest gap to any that can fall."""
-    best, widest = np.int64(0), np.int64(0)
+    best, widest = 0, np.int64(0)
     for k in range(len(residuals)):
         gap = max(highest - residuals[k], 0.0) if weights[k] > floors[k] else 0.0
         best = max(best, _key(gap * gap / _curvature(likeness[k]), k))
@@ -91,7 +91,7 @@ def _best_partner(
 @kernel
 def _key(value: float, position: int) -> int:
     """A whole number that sorts as the value does. The greatest of these is found with vector instructions."""
-    bits = np.float64(value).view(np.int64)
+    bits = int(np.float64(value).view(np.int64))
     return (bits ^ (bits >> 63 & ~_LOWEST)) & ~_INDEX | position
 
 
@@ -104,7 +104,7 @@ def _curvature(likeness: float) -> float:
 def _likeness(
     features: np.ndarray,
     sample: int,
-    gamma: float,
+    gamma: np.float32,
     rows: np.ndarray,
     slot_of: np.ndarray,
     holders: np.ndarray,
@@ -122,7 +122,7 @@ def _likeness(
 
 
 @kernel_fused
-def _fill_likeness(features: np.ndarray, sample: int, gamma: float, row: np.ndarray) -> None:
+def _fill_likeness(features: np.ndarray, sample: int, gamma: np.float32, row: np.ndarray) -> None:
     row[:] = 0
     in_fours = len(features) // 4 * 4
     for first in range(0, in_fours, 4):

@@ -24,7 +24,7 @@ def add_product(weights: np.ndarray, rows: np.ndarray, totals: np.ndarray) -> No
     """totals += weights @ rows, in 32 bits. The last two are `BLOCK` wide, and may have rows to spare."""
     for column in range(0, BLOCK, TILE_COLUMNS):
         for row in range(0, len(weights), TILE_ROWS):
-            _add_tile(weights, rows, totals, row, column)
+            _add_tile(weights, rows, totals, row, column)  # type: ignore[call-arg]
 
 
 @intrinsic
@@ -42,7 +42,8 @@ def _tile_code(context: Any, builder: Any, signature: Any, arguments: Any) -> No
     vector, number = ir.VectorType(ir.FloatType(), _LANES), first_row.type
 
     def address(array: Any, *index: Any, of: Any = vector) -> Any:
-        return builder.bitcast(cgutils.get_item_pointer(context, builder, *array, index), of.as_pointer())
+        kind, struct = array
+        return builder.bitcast(cgutils.get_item_pointer(context, builder, kind, struct, index), of.as_pointer())
 
     def in_all_lanes(value: Any) -> Any:
         alone = builder.insert_element(vector(None), value, number(0))
