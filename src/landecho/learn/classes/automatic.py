@@ -14,8 +14,8 @@ from landecho.learn.classes.problem import Fit, Problem, single
 from landecho.learn.classes.softmax_regression import logistic
 from landecho.model.forms.blend import Blend
 
-_MOST_FOR_TRIALS, _MOST_FOR_SVM, _MOST_FOR_TREES = 2500, 8000, 100_000
-_TREES, _TRIAL_TREES = 200, 50
+_FOR_TRIALS, _MOST_FOR_SVM, _MOST_FOR_TREES = (2500, 8000), 8000, 100_000
+_TREES, _LEAST_TREES = 200, 50
 _SHARES = 8  # that the blend is dealt out in
 
 
@@ -24,9 +24,11 @@ class _Candidate(NamedTuple):
     method: Callable[[Problem], Fit]
     parameters: dict[str, float]
 
-    def fit(self, problem: Problem, **changes: float) -> Fit:
+    def fit(self, problem: Problem, share: float = 0.0) -> Fit:
+        """The smaller a forest's share of the blend, the less the luck of its trees matters."""
+        trees = max(_TREES * share, _LEAST_TREES)
         most = _MOST_FOR_SVM if self.method is svm else _MOST_FOR_TREES
-        return self.method(replace(problem.at_most(most), parameters=self.parameters | changes))
+        return self.method(replace(problem.at_most(most), parameters=self.parameters | {"trees": trees}))
 
 
 def _candidates(features: int) -> list[_Candidate]:
@@ -37,8 +39,8 @@ def _candidates(features: int) -> list[_Candidate]:
         for gamma in [width / features]
     ]
     candidates = [
-        _Candidate("extra trees", random_forest, {"extra": 1, "trees": _TREES}),
-        _Candidate("random-forest", random_forest, {"trees": _TREES}),
+        _Candidate("extra trees", random_forest, {"extra": 1}),
+        _Candidate("random-forest", random_forest, {}),
         _Candidate("logistic", logistic, {"iterations": 100}),
         _Candidate("likelihood", likelihood, {"shrinkage": 0.1}),
     ]
@@ -46,17 +48,19 @@ def _candidates(features: int) -> list[_Candidate]:
 
 
 def auto(problem: Problem) -> Fit:
-    candidates, trial = _candidates(len(problem.features)), problem.at_most(_MOST_FOR_TRIALS)
+    # A small trial favours the rigid methods. More places mend that, where more pixels of the same places do not.
+    trial = problem.at_most(int(np.clip(len(np.unique(problem.places)), *_FOR_TRIALS)))
+    candidates = _candidates(len(problem.features))
     fold_of = class_folds(trial.places, trial.classes, 3, problem.seed)
     held_out = np.zeros((len(candidates), len(trial.counts), len(fold_of)), np.float32)
     for training, testing in splits(fold_of):
         known, unseen = trial.of(training), trial.of(testing).features
         for probabilities, candidate in zip(held_out, candidates, strict=True):
-            probabilities[:, testing] = candidate.fit(known, trees=_TRIAL_TREES).form.probabilities(unseen)
+            probabilities[:, testing] = candidate.fit(known).form.probabilities(unseen)
     tested = fold_of >= 0
     shares = _shares(held_out[:, :, tested], trial.classes[tested], trial.weights[tested], trial.places[tested])
     chosen = np.flatnonzero(shares)
-    members = tuple(candidates[k].fit(problem).form for k in chosen)
+    members = tuple(candidates[k].fit(problem, shares[k]).form for k in chosen)
     form = Blend(members, single(np.repeat(shares[chosen, None], len(problem.counts), axis=1)))
     return Fit(
         members[0] if len(members) == 1 else form, {"blend": {candidates[k].title: float(shares[k]) for k in chosen}}
