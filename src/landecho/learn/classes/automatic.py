@@ -17,6 +17,7 @@ from landecho.model.forms.blend import Blend
 _FOR_TRIALS, _MOST_FOR_SVM, _MOST_FOR_TREES = (2500, 8000), 8000, 100_000
 _TREES, _LEAST_TREES = 200, 50
 _SHARES = 8  # that the blend is dealt out in
+_SHARPNESS = (1, 2, 3)  # powers of the probabilities
 
 
 class _Candidate(NamedTuple):
@@ -70,12 +71,18 @@ def auto(problem: Problem) -> Fit:
 def _shares(held_out: np.ndarray, classes: np.ndarray, weights: np.ndarray, places: np.ndarray) -> np.ndarray:
     """Each share goes to the candidate that lowers the blend's Brier score most (Caruana et al. 2004).
 
+    A blend is scored at the sharpness that suits it, or a forest that is right but unsure would lose to a worse method.
     A choice among candidates is itself noisy, so the fewer the places, the more shares the first holds from the start.
     """
     counts = np.zeros(len(held_out))
     counts[0] = round(_SHARES * 100 / (100 + len(np.unique(places))))
-    errors = (held_out - np.eye(held_out.shape[1])[classes].T) * np.sqrt(weights)
-    products = np.einsum("aij,bij->ab", errors, errors)
+    own = classes, np.arange(len(classes))
+
+    def loss(blend: np.ndarray) -> float:
+        sharpened = (each / np.maximum(each.sum(axis=0), 1e-30) for each in (blend**power for power in _SHARPNESS))
+        return min((np.square(each).sum(axis=0) - 2 * each[own]) @ weights for each in sharpened)
+
     while counts.sum() < _SHARES:
-        counts[np.argmin(2 * products @ counts + np.diag(products))] += 1
+        blend = np.tensordot(single(counts), held_out, 1)
+        counts[np.argmin([loss(blend + each) for each in held_out])] += 1
     return counts / _SHARES
