@@ -85,6 +85,10 @@ class Run:
             from landecho.engine.cluster import Cluster
 
             self.cluster = Cluster(self.scheduler, self.messages)
+        if os.environ.get("OPENBLAS_NUM_THREADS") != "1":  # as the command sets it: the workers take the cores
+            from threadpoolctl import threadpool_limits
+
+            self._exits.enter_context(threadpool_limits(1, "blas"))
         compilations.addHandler(self.messages)
         return self
 

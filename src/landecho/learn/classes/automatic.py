@@ -17,6 +17,7 @@ from landecho.model.forms.blend import Blend
 _FOR_TRIALS, _MOST_FOR_SVM, _MOST_FOR_TREES = (2500, 8000), 8000, 100_000
 _TREES, _LEAST_TREES = 200, 50
 _SHARES = 8  # that the blend is dealt out in
+_WORTH_AN_SVM = 0.005  # in Brier score, or about a quarter of a percent of accuracy. It is the slowest to map with.
 _SHARPNESS = (1, 2, 3)  # powers of the probabilities
 
 
@@ -33,7 +34,7 @@ class _Candidate(NamedTuple):
 
 
 def _candidates(features: int) -> list[_Candidate]:
-    """The first is a sound choice where nothing can be held out."""
+    """The first is a sound choice where nothing can be held out, and the SVMs come last."""
     machines = [
         _Candidate(f"svm (cost {cost}, gamma {gamma:.3g})", svm, {"cost": cost, "gamma": gamma})
         for cost, width in ((1, 1), (10, 0.25), (10, 1), (10, 4))
@@ -59,7 +60,10 @@ def auto(problem: Problem) -> Fit:
         for probabilities, candidate in zip(held_out, candidates, strict=True):
             probabilities[:, testing] = candidate.fit(known).form.probabilities(unseen)
     tested = fold_of >= 0
-    shares = _shares(held_out[:, :, tested], trial.classes[tested], trial.weights[tested], trial.places[tested])
+    truth = trial.classes[tested], trial.weights[tested], trial.places[tested]
+    quick = sum(each.method is not svm for each in candidates)
+    (shares, loss), (quick_shares, quick_loss) = (_shares(held_out[:last, :, tested], *truth) for last in (None, quick))
+    shares = shares if loss < quick_loss - _WORTH_AN_SVM else quick_shares
     chosen = np.flatnonzero(shares)
     members = tuple(candidates[k].fit(problem, shares[k]).form for k in chosen)
     form = Blend(members, single(np.repeat(shares[chosen, None], len(problem.counts), axis=1)))
@@ -68,7 +72,9 @@ def auto(problem: Problem) -> Fit:
     )
 
 
-def _shares(held_out: np.ndarray, classes: np.ndarray, weights: np.ndarray, places: np.ndarray) -> np.ndarray:
+def _shares(
+    held_out: np.ndarray, classes: np.ndarray, weights: np.ndarray, places: np.ndarray
+) -> tuple[np.ndarray, float]:
     """Each share goes to the candidate that lowers the blend's Brier score most (Caruana et al. 2004).
 
     A blend is scored at the sharpness that suits it, or a forest that is right but unsure would lose to a worse method.
@@ -76,7 +82,7 @@ def _shares(held_out: np.ndarray, classes: np.ndarray, weights: np.ndarray, plac
     """
     counts = np.zeros(len(held_out))
     counts[0] = round(_SHARES * 100 / (100 + len(np.unique(places))))
-    own = classes, np.arange(len(classes))
+    own, weights = (classes, np.arange(len(classes))), weights / max(weights.sum(), 1e-30)
 
     def loss(blend: np.ndarray) -> float:
         sharpened = (each / np.maximum(each.sum(axis=0), 1e-30) for each in (blend**power for power in _SHARPNESS))
@@ -85,4 +91,4 @@ def _shares(held_out: np.ndarray, classes: np.ndarray, weights: np.ndarray, plac
     while counts.sum() < _SHARES:
         blend = np.tensordot(single(counts), held_out, 1)
         counts[np.argmin([loss(blend + each) for each in held_out])] += 1
-    return counts / _SHARES
+    return counts / _SHARES, loss(np.tensordot(single(counts), held_out, 1))
