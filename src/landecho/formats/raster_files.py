@@ -31,9 +31,9 @@ class RasterGrid(NamedTuple):
     plane: Plane | None = None
 
 
-def gdal_settings() -> rasterio.Env:
+def gdal_settings(**more: Any) -> rasterio.Env:
     """GDAL's cache would otherwise take 5 % of the machine's memory."""
-    return rasterio.Env(GDAL_CACHEMAX=32 * 2**20)
+    return rasterio.Env(GDAL_CACHEMAX=32 * 2**20, **more)
 
 
 @contextmanager
