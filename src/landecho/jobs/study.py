@@ -58,7 +58,7 @@ class Study:
         self, given: Measured, test: Measured | None, candidates: Collection[str], anchors: Collection[str] = ()
     ) -> Outcome:
         plots = self._plots(given, candidates, anchors)
-        training = fit_quantities(plots, self.targets, self.run.messages)
+        training = fit_quantities(plots, self.targets, self.run.messages, self.run.map)
         training = replace(training, model=replace(training.model, attributes=self.attributes))
         if test is not None:
             self._note_shared_places(given, test)

@@ -103,9 +103,14 @@ class Design:
 
 
 def standardised(columns: np.ndarray, weights: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Columns whose products are their correlations, with the means and deviations taken out. Weights sum to 1."""
+    """Columns whose products are their correlations, with the means and deviations taken out.
+
+    Weights sum to 1. With a row of them for each, `columns` may be a stack of tables.
+    """
     weights = np.full(len(columns), 1 / len(columns)) if weights is None else weights
-    means = weights @ columns
-    centred = (columns - means) * np.sqrt(weights)[:, None]
-    deviations = np.maximum(np.sqrt((centred**2).sum(axis=0)), 1e-300)
-    return centred / deviations, means, deviations
+    means = weights[..., None, :] @ columns
+    centred = columns - means
+    centred *= np.sqrt(weights)[..., None]
+    deviations = np.maximum(np.sqrt(np.einsum("...ij,...ij->...j", centred, centred)), 1e-300)
+    centred /= deviations[..., None, :]
+    return centred, means[..., 0, :], deviations

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from landecho.accuracy.regression import two_sided_p
+from landecho.kernel import kernel
 
 
 @dataclass(frozen=True)
@@ -19,11 +20,9 @@ class LeastSquares:
 
     @classmethod
     def fit(cls, design: np.ndarray, response: np.ndarray) -> "LeastSquares":
-        basis, triangle = np.linalg.qr(design)
-        inverse = np.linalg.inv(triangle)
-        coefficients = inverse @ (basis.T @ response)
-        leverage = np.minimum((basis**2).sum(axis=1), 1 - 1e-12)
-        return cls(design, response, coefficients, response - design @ coefficients, leverage, inverse @ inverse.T)
+        residuals = np.array(response, float)
+        coefficients, leverage, inverse = _project_out(np.array(design.T, float, order="C"), residuals)
+        return cls(design, response, coefficients, residuals, leverage, inverse @ inverse.T)
 
     @property
     def fitted(self) -> np.ndarray:
@@ -89,6 +88,46 @@ class LeastSquares:
             "qq_correlation": _correlation(self.normal_quantiles, np.sort(standardised)),
             "spread_trend": _correlation(self.fitted, np.sqrt(np.abs(standardised))),
         }
+
+
+@kernel
+def _project_out(basis: np.ndarray, residuals: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Modified Gram-Schmidt, in place: the design's columns, given as rows, become Q, and the response its residuals.
+
+    Returns the coefficients, the leverages and the inverse of R. Validation makes thousands of fits so small that
+    LAPACK's wrappers would take ten times as long.
+    """
+    count, rows = basis.shape
+    coefficients, leverage, inverse = np.zeros(count), np.zeros(rows), np.zeros((count, count))
+    for k in range(count):
+        inverse[k, k] = 1
+        for j in range(k):
+            share = _take_out(basis[j], basis[k])
+            for i in range(j + 1):
+                inverse[i, k] -= share * inverse[i, j]
+        squares = 0.0
+        for row in range(rows):
+            squares += basis[k, row] ** 2
+        length = np.sqrt(squares)
+        for row in range(rows):
+            basis[k, row] /= length
+            leverage[row] = min(leverage[row] + basis[k, row] ** 2, 1 - 1e-12)
+        share = _take_out(basis[k], residuals)
+        for i in range(k + 1):
+            inverse[i, k] /= length
+            coefficients[i] += share * inverse[i, k]
+    return coefficients, leverage, inverse
+
+
+@kernel
+def _take_out(direction: np.ndarray, values: np.ndarray) -> float:
+    """Remove the part of `values` that lies along a unit vector, and return its length."""
+    share = 0.0
+    for row in range(len(values)):
+        share += direction[row] * values[row]
+    for row in range(len(values)):
+        values[row] -= share * direction[row]
+    return share
 
 
 def _correlation(one: np.ndarray, other: np.ndarray) -> float:

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from landecho.kernel import kernel
 from landecho.learn.least_squares import LeastSquares
 
-_LOG_RATIOS, _STEPS = (-14.0, 10.0), np.linspace(0, 1, 25)
+_LOG_RATIOS, _STEPS = (-14.0, 10.0), 24
 _ROUNDS, _FINAL_ROUNDS = 2, 6  # each narrows the search twelvefold
 
 
@@ -29,9 +30,14 @@ class RandomIntercept(LeastSquares):
     ) -> "RandomIntercept":
         """By maximum likelihood, which can compare predictors, or by REML. `places` count from 0."""
         columns, sizes = np.column_stack([design, response]), np.bincount(places)
-        ratio = _likeliest_ratio(columns, places, restricted)
-        shares = (1 - 1 / np.sqrt(1 + ratio * sizes)) / sizes
-        whitened = columns - (shares[:, None] * _sums(columns, places))[places]
+        means = columns.sum(axis=0) / len(columns)
+        means[0] = 0  # the intercept stays
+        centred = columns - means
+        sums, ratio = _sums(centred, places), 0.0
+        if 1 < len(sizes) < len(places) and centred[:, -1].any():
+            ratio = _likeliest_ratio(centred.T @ centred, sums, sizes, restricted)
+        shares = 1 - 1 / np.sqrt(1 + ratio * sizes)
+        whitened = columns - (shares[:, None] * (sums / sizes[:, None] + means))[places]
         fit = LeastSquares.fit(whitened[:, :-1], whitened[:, -1])
         return cls(**vars(fit), given_design=design, places=places, ratio=ratio)
 
@@ -77,20 +83,32 @@ def _sums(values: np.ndarray, places: np.ndarray) -> np.ndarray:
     return sums
 
 
-def _likeliest_ratio(columns: np.ndarray, places: np.ndarray, restricted: bool) -> float:
-    """The intercept is the first column, and the response the last."""
-    sizes, centred = np.bincount(places), columns - columns.mean(axis=0)
-    if sizes.max() == 1 or len(sizes) == 1 or not centred[:, -1].any():
-        return 0.0
-    centred[:, 0] = 1
-    sums, products = _sums(centred, places), centred.T @ centred
-    freedom, (low, high) = len(columns) - restricted * (columns.shape[1] - 1), _LOG_RATIOS
+@kernel
+def _likeliest_ratio(products: np.ndarray, sums: np.ndarray, sizes: np.ndarray, restricted: bool) -> float:
+    """From the columns' products, and their sums in each place. The response is the last column."""
+    last, whitened = len(products) - 1, np.empty(products.shape)
+    freedom, (low, high), best = products[0, 0] - restricted * last, _LOG_RATIOS, 0.0
     for _ in range(_FINAL_ROUNDS if restricted else _ROUNDS):
-        logs = low + (high - low) * _STEPS
-        inflation = 1 + np.exp(logs)[:, None] * sizes
-        whitened = products - (sums.T * (np.exp(logs)[:, None] / inflation)[:, None, :]) @ sums
-        of_design = np.linalg.slogdet(whitened[:, :-1, :-1])[1]
-        of_residuals = np.linalg.slogdet(whitened)[1] - of_design
-        best = int(np.argmin(freedom * of_residuals + np.log(inflation).sum(axis=1) + restricted * of_design))
-        low, high = logs[max(best - 1, 0)], logs[min(best + 1, len(logs) - 1)]
-    return float(np.exp(logs[best])) if logs[best] > _LOG_RATIOS[0] else 0.0
+        least, spacing = np.inf, (high - low) / _STEPS
+        for step in range(_STEPS + 1):
+            ratio, deviance = np.exp(low + step * spacing), 0.0
+            for i in range(last + 1):
+                for j in range(i, last + 1):
+                    whitened[i, j] = products[i, j]
+            for place in range(len(sizes)):
+                inflation = 1 + ratio * sizes[place]
+                deviance += np.log(inflation)
+                for i in range(last + 1):
+                    for j in range(i, last + 1):
+                        whitened[i, j] -= ratio / inflation * sums[place, i] * sums[place, j]
+            # The pivots of an elimination multiply to the design's determinant, and the last is the residual squares.
+            for k in range(last):
+                deviance += restricted * np.log(abs(whitened[k, k]))
+                for i in range(k + 1, last + 1):
+                    for j in range(i, last + 1):
+                        whitened[i, j] -= whitened[k, i] * whitened[k, j] / whitened[k, k]
+            deviance += freedom * np.log(abs(whitened[last, last]))
+            if deviance < least:
+                least, best = deviance, low + step * spacing
+        low, high = max(best - spacing, low), min(best + spacing, high)
+    return np.exp(best) if best > _LOG_RATIOS[0] else 0.0

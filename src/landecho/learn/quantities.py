@@ -11,7 +11,7 @@ from landecho.geo.rows import Columns
 from landecho.learn.error_sizes import error_size
 from landecho.learn.plots import FEWEST_PLOTS, Plots, require_enough
 from landecho.learn.scores import plot_scores, target_scores
-from landecho.learn.targets import FEWEST_IN_STRATUM, Fitted, Targets, predict
+from landecho.learn.targets import FEWEST_IN_STRATUM, Fitted, Spread, Targets, predict
 from landecho.model.domain import Domain
 from landecho.model.model import matrix
 from landecho.model.quantity_model import QuantityModel
@@ -28,11 +28,11 @@ class Training:
     swapped: Columns = field(default_factory=dict)  # for the plots, by a model of the test plots
 
 
-def fit_quantities(plots: Plots, targets: Targets, messages: Messages) -> Training:
+def fit_quantities(plots: Plots, targets: Targets, messages: Messages, spread: Spread = map) -> Training:
     require_enough(plots)
     if targets.method.regression.mixed and len(np.unique(plots.clusters[plots.measured])) == len(plots.measured):
         raise LandechoError("--method mixed needs plots in clusters. Name the column of their clusters with --group.")
-    held_out, fitted = targets.held_out(plots, messages), targets.fit(plots, plots.measured)
+    held_out, fitted = targets.held_out(plots, messages, spread), targets.fit(plots, plots.measured)
     scores = {name: target_scores(name, plots, each, held_out) for name, each in fitted.items()}
     errors = {name: error_size(plots.observed[name], held_out.predicted[name], plots.neighbours) for name in fitted}
     for name, each in fitted.items():

@@ -111,14 +111,20 @@ def _search(correlations: np.ndarray, largest: int, keep: int) -> np.ndarray:
             for k in range(depth + 1):
                 best[depth, rank, k] = chosen[k]
         if depth + 1 < largest:
-            length = np.sqrt(variances[depth, column])
-            for j in range(column + 1, count + 1):
-                part = correlations[column, j]
-                for k in range(depth):
-                    part -= explained[k, column] * explained[k, j]
-                explained[depth, j] = part / length
-                variances[depth + 1, j] = variances[depth, j] - explained[depth, j] ** 2
-                shared[depth + 1, j] = shared[depth, j] - explained[depth, j] * shared[depth, column] / length
-            depth += 1
-            chosen[depth] = column
+            # Unsigned indexes spare the test for negative ones, so that the processor takes several at once.
+            later, scale = range(np.uint64(column + 1), np.uint64(count + 1)), 1 / np.sqrt(variances[depth, column])
+            for j in later:
+                explained[depth, j] = correlations[column, j] * scale
+            for k in range(depth):
+                factor = explained[k, column] * scale
+                for j in later:
+                    explained[depth, j] -= factor * explained[k, j]
+            needed, factor, hopes = left - best_left[depth + 1, keep - 1], shared[depth, column] * scale, 0
+            for j in later:
+                variance = variances[depth + 1, j] = variances[depth, j] - explained[depth, j] ** 2
+                share = shared[depth + 1, j] = shared[depth, j] - explained[depth, j] * factor
+                hopes += (variance >= 1 / LARGEST_VIF) & (share**2 > needed * variance) & (j != np.uint64(count))
+            if hopes or depth + 2 < largest:
+                depth += 1
+                chosen[depth] = column
     return best

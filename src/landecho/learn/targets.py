@@ -1,7 +1,8 @@
 """Fitting all targets to some of the plots, and predicting the others."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from landecho.model.quantity_model import Predictor, Rules, is_bare, predict_tar
 
 FEWEST_IN_STRATUM, _FEWEST_IN_FOLD = 10, 3
 PLAIN, WITHOUT_VARIATION = "plain", "without variation"
+Spread = Callable[..., Iterator[Any]]  # `map`, or one that uses several cores
 
 
 class Fitted(NamedTuple):
@@ -67,20 +69,25 @@ class Targets:
         )
         return Fitted(predictor, pooled, by_stratum)
 
-    def held_out(self, plots: Plots, messages: Messages) -> HeldOut:
+    def held_out(self, plots: Plots, messages: Messages, spread: Spread) -> HeldOut:
         rows = plots.measured
         places = plots.places._replace(numbers=plots.places.numbers[rows])
         fold_of = folds(places.numbers, self.method.fold_count(len(np.unique(places.numbers))), self.method.seed)
         blank = np.full(len(plots.table), np.nan)
         predicted = {name: blank.copy() for name in self.rules}
         equations: dict[str, Columns] = {name: {} for name in self.rules}
+
+        def without(fold: int) -> tuple[np.ndarray, Columns, dict[str, Columns]]:
+            rest, held = rows[fold_of != fold], rows[fold_of == fold]
+            fitted = self.fit(plots, rest)
+            by_equations = {name: self._by_equations(name, each, plots, rest, held) for name, each in fitted.items()}
+            return held, predict(fitted, plots.features, held), by_equations
+
         with messages.progress("Validating", fold_of.max() + 1) as advance:
-            for fold in range(fold_of.max() + 1):
-                rest, held = rows[fold_of != fold], rows[fold_of == fold]
-                fitted = self.fit(plots, rest)
-                for name, values in predict(fitted, plots.features, held).items():
+            for held, by_model, by_equations in spread(without, range(fold_of.max() + 1)):
+                for name, values in by_model.items():
                     predicted[name][held] = values
-                    for kind, others in self._by_equations(name, fitted[name], plots, rest, held).items():
+                    for kind, others in by_equations[name].items():
                         equations[name].setdefault(kind, blank.copy())[held] = others
                 advance(1)
         return HeldOut(predicted, equations, describe(places, fold_of))
