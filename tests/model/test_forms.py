@@ -1,4 +1,4 @@
-"""Each frozen form against the estimator that it came from, or an independent one."""
+"""Each method and its frozen form against an independent one."""
 
 import numpy as np
 import pytest
@@ -13,10 +13,16 @@ from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
 import landecho
-from landecho.learn.classes.freezing import Bins, frozen_boosting, frozen_forest, frozen_logistic, frozen_machine
+from landecho.learn.classes.bins import Bins
+from landecho.learn.classes.cuts import Rules
+from landecho.learn.classes.growth import Pulls, grown
+from landecho.learn.random_draws import first_state
+from landecho.model.forms.products import BLOCK, add_product
+from landecho.model.forms.tree_walk import add_leaves_by_walking
 
 
 @pytest.fixture(params=[2, 5], ids="{} classes".format)
@@ -28,52 +34,107 @@ def split(request):
     return values[kept], classes[kept], values[-1237:]
 
 
-def probabilities(form, values):
-    return form.probabilities(np.ascontiguousarray(values.T)).T
+def fitted(method, values, classes, **parameters):
+    balance = parameters.pop("balance", None)
+    return landecho.Classifier(method, parameters=parameters, balance=balance).fit(values, classes)
+
+
+def in_few_levels(values):
+    """So that our bins lose nothing."""
+    return np.round(values * 8).clip(-120, 120)
+
+
+@pytest.mark.parametrize("leaf", [1, 40])
+def test_a_tree_of_weighted_votes_is_scikit_learns(split, leaf):
+    values, classes = in_few_levels(split[0]), split[1]
+    votes = np.random.default_rng(0).uniform(0.5, 2, (1, len(classes))).astype("f4")
+    bins = Bins.of(values.T, classes)
+    grove = grown(bins, Pulls(classes.astype("u1")[None], votes, votes), Rules(6, 4, leaf, 0.0, False), first_state(0))
+    sums, starts = np.zeros((classes.max() + 1, len(classes)), "f4"), np.cumsum([0, *grove.leaf_sizes], dtype="i4")
+    add_leaves_by_walking(bins.codes, grove.roots, grove.nodes, starts, grove.outputs, grove.values, sums)
+    theirs = DecisionTreeClassifier(max_depth=4, min_samples_leaf=leaf, random_state=0).fit(values, classes, votes[0])
+    np.testing.assert_allclose(sums.T, theirs.predict_proba(values), atol=1e-5)
+
+
+@pytest.mark.parametrize("extra", [False, True])
+def test_forests_differ_from_scikit_learns_as_its_own_seeds_do(split, extra):
+    values, classes, unseen = split
+    kind = ExtraTreesClassifier if extra else RandomForestClassifier
+    one, other = (kind(60, random_state=seed).fit(values, classes).predict_proba(unseen) for seed in (0, 1))
+    ours = fitted("random-forest", values, classes, trees=60, extra=extra).predict_proba(unseen)
+    assert np.abs(ours - one).mean() == pytest.approx(np.abs(other - one).mean(), rel=0.15)
 
 
 @pytest.mark.parametrize(
-    "forest",
-    [RandomForestClassifier(30), RandomForestClassifier(20, max_depth=4), ExtraTreesClassifier(70, min_samples_leaf=2)],
-    ids=["whole votes", "shallow", "extra"],
+    ("method", "parameters"),
+    [("random-forest", {}), ("random-forest", {"extra": True, "leaf": 3}), ("boosting", {"trees": 10})],
 )
-def test_forests(split, forest):
+def test_walking_reaches_the_same_leaves_as_sets(split, monkeypatch, method, parameters):
     values, classes, unseen = split
-    bins = Bins.of(values.T, classes)
-    forest.set_params(random_state=0).fit(bins.rounded(values.T), classes)
-    expected = forest.predict_proba(bins.rounded(unseen.T))
-    np.testing.assert_allclose(probabilities(frozen_forest(forest, bins), unseen), expected, atol=1e-5)
+    model = fitted(method, values, classes, **parameters)
+    by_sets = model.predict_proba(unseen)
+    monkeypatch.setattr("landecho.model.forms.trees._SMALL_TREE", 0)
+    np.testing.assert_allclose(model.predict_proba(unseen), by_sets, atol=1e-5)
 
 
-def test_boosting(split):
-    values, classes, unseen = split
-    bins = Bins.of(values.T, classes)
+def test_boosting_on_all_features_and_samples_is_scikit_learns(split):
+    values, classes = in_few_levels(split[0]), split[1]
+    theirs = HistGradientBoostingClassifier(max_iter=8, max_depth=3, l2_regularization=1.0)
     with threadpool_limits(1):
-        booster = HistGradientBoostingClassifier(max_iter=8, random_state=0).fit(bins.rounded(values.T), classes)
-        expected = booster.predict_proba(bins.rounded(unseen.T))
-    np.testing.assert_allclose(probabilities(frozen_boosting(booster, bins), unseen), expected, atol=1e-4)
+        expected = theirs.fit(values, classes).predict_proba(values)
+    ours = fitted("boosting", values, classes, trees=8, depth=3, leaf=20, features=6)
+    np.testing.assert_allclose(ours.predict_proba(values), expected, atol=1e-4)
 
 
-def test_svm(split):
+def test_boosting_on_drawn_samples_finds_the_true_probabilities():
+    random = np.random.default_rng(0)
+    truth, kinds = random.dirichlet(np.ones(12), 4), random.integers(4, size=20_000)
+    classes = (random.random(len(kinds))[:, None] > truth.cumsum(axis=1)[kinds]).sum(axis=1)
+    model = fitted("boosting", kinds[:, None], classes, trees=60)
+    np.testing.assert_allclose(model.predict_proba(np.arange(4)[:, None]), truth, atol=0.025)
+
+
+def test_bins_are_finest_where_a_rare_class_lies():
+    values, classes = np.arange(10_200, dtype="f4")[None], (np.arange(10_200) >= 10_000).astype(int)
+    bins = Bins.of(values, classes)
+    np.testing.assert_array_equal(bins.codes[0], np.searchsorted(bins.edges[0], values[0]))
+    assert [len(np.unique(bins.codes[0, classes == code])) for code in (0, 1)] == [128, 128]
+
+
+@pytest.mark.parametrize(("balance", "remembered"), [(False, 10**7), (True, 2000)])
+def test_svm(split, monkeypatch, balance, remembered):
     values, classes, unseen = split
-    machine = SVC(C=10, gamma=0.3, decision_function_shape="ovo").fit(values, classes)
-    decided = probabilities(frozen_machine(machine), unseen).argmax(axis=1)
-    is_clear = np.abs(machine.decision_function(unseen)).reshape(len(unseen), -1).min(axis=1) > 1e-3
-    assert is_clear.mean() > 0.98
-    np.testing.assert_array_equal(decided[is_clear], machine.predict(unseen)[is_clear])
+    monkeypatch.setattr("landecho.learn.classes.machines._REMEMBERED", remembered)
+    machine = SVC(C=10, gamma=0.3, class_weight="balanced" if balance else None, decision_function_shape="ovo")
+    theirs = make_pipeline(StandardScaler(), machine).fit(values, classes)
+    decided = fitted("svm", values, classes, cost=10, gamma=0.3, balance=balance).predict(unseen)
+    is_clear = np.abs(theirs.decision_function(unseen)).reshape(len(unseen), -1).min(axis=1) > 3e-3
+    assert is_clear.mean() > 0.95
+    np.testing.assert_array_equal(decided[is_clear], theirs.predict(unseen)[is_clear])
 
 
-def test_logistic(split):
+@pytest.mark.parametrize("balance", [False, True])
+def test_logistic(split, balance):
     values, classes, unseen = split
-    regression = LogisticRegression().fit(values, classes)
-    expected = regression.predict_proba(unseen)
-    np.testing.assert_allclose(probabilities(frozen_logistic(regression), unseen), expected, atol=1e-4)
+    regression = LogisticRegression(alpha=5, class_weight="balanced" if balance else None, tol=1e-7)
+    expected = make_pipeline(StandardScaler(), regression).fit(values.astype(float), classes).predict_proba(unseen)
+    ours = fitted("logistic", values, classes, cost=0.2, balance=balance)
+    np.testing.assert_allclose(ours.predict_proba(unseen), expected, atol=2e-3)
+
+
+@pytest.mark.parametrize("height", [1, 6, 13])
+def test_products_leave_spare_rows_alone(height):
+    random = np.random.default_rng(0)
+    weights, rows, totals = (random.random(shape, "f4") for shape in ((height, 9), (8, BLOCK), (20, BLOCK)))
+    expected = totals + np.pad(weights[:, 2:] @ rows[:7], [(0, 20 - height), (0, 0)])
+    add_product(weights[:, 2:], rows, totals)
+    np.testing.assert_allclose(totals, expected, rtol=1e-5)
 
 
 @pytest.mark.parametrize(
     ("method", "theirs"), [("knn", make_pipeline(StandardScaler(), KNeighborsClassifier(3))), ("bayes", GaussianNB())]
 )
-def test_probabilities_of_the_methods_that_we_fit_ourselves(split, method, theirs):
+def test_neighbours_and_naive_bayes(split, method, theirs):
     values, classes, unseen = split
     ours = landecho.Classifier(method).fit(values, classes).predict_proba(unseen)
     np.testing.assert_allclose(ours, theirs.fit(values, classes).predict_proba(unseen), atol=1e-3)
