@@ -9,6 +9,7 @@ from skimage.color import deltaE_ciede2000, rgb2lab
 
 import landecho
 from landecho.formats.colours import class_colours
+from landecho.formats.styles import write_raster_scale
 
 COVERS = ["unclassified", "water", "forest", "building", "grass", "field", "road", "gravel", "soil", "shrub"]
 # Another model of vision than the one that chose the colours: Viénot, Brettel and Mollon 1999.
@@ -31,6 +32,18 @@ def test_colour_blind_readers_can_tell_the_classes_apart(names, vision):
 def test_each_of_many_classes_has_a_colour_of_its_own():
     assert len(set(class_colours(dict.fromkeys(range(1, 501), "")).values())) == 500
     assert len(class_colours(dict.fromkeys(range(1, 2000), ""))) == 1999
+
+
+@pytest.mark.parametrize(
+    ("values", "labels"),
+    [([3, np.nan, 28], "0 5 10 15 20 25 30"), ([-0.11, 0.25], "-0.2 -0.1 0 0.1 0.2 0.3"), ([2000], "2000 2500")],
+)
+def test_a_scale_runs_in_round_steps_from_dark_to_light(tmp_path, values, labels):
+    write_raster_scale(tmp_path / "map.tif", np.array(values))
+    items = list(ElementTree.parse(tmp_path / "map.qml").iter("item"))
+    assert [item.get("label") for item in items] == labels.split()
+    colours = np.uint8([list(bytes.fromhex(item.get("color")[1:])) for item in items])
+    assert (np.diff(rgb2lab(colours)[:, 0]) > 5).all()
 
 
 def test_a_map_and_its_polygons_carry_the_same_names_and_colours(tmp_path):

@@ -1,5 +1,6 @@
 import json
 import re
+from xml.etree import ElementTree
 
 import geopandas
 import numpy as np
@@ -47,6 +48,13 @@ def test_all_outputs_are_written(result, folder):
         assert raster.res == (16, 16)
 
 
+def test_the_map_and_the_stands_have_a_scale_that_spans_the_first_target(result, folder):
+    breaks = [float(item.get("value")) for item in ElementTree.parse(folder / "map.qml").iter("item")]
+    assert breaks[0] <= np.nanmin(result.map["height"]) < breaks[1] < np.nanmax(result.map["height"]) < breaks[-1]
+    (style,) = geopandas.read_file(folder / "stands.gpkg", layer="layer_styles")["styleQML"]
+    assert ElementTree.fromstring(style).find("renderer-v2").get("attr") == "height"
+
+
 def test_the_scores_are_those_of_the_held_out_predictions(result, folder):
     plots = pd.read_csv(folder / "plots.csv")
     for name, scores in result.summary["targets"].items():
@@ -81,7 +89,7 @@ def test_simulated_stands_come_out_near_the_truth(result, simulated):
 def test_stands_are_area_weighted_means_of_the_map(result, folder):
     cells = result.map.to_frame()
     squares = shapely.box(cells["x"] - 8, cells["y"] - 8, cells["x"] + 8, cells["y"] + 8)
-    for stand in geopandas.read_file(folder / "stands.gpkg")[:-2].itertuples():
+    for stand in geopandas.read_file(folder / "stands.gpkg", layer="stands")[:-2].itertuples():
         areas = shapely.area(shapely.intersection(squares, stand.geometry))
         assert stand.volume == pytest.approx(np.average(cells["volume"], weights=areas))
         assert stand.area_ha == pytest.approx(stand.geometry.area / 10_000)

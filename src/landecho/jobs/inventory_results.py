@@ -12,13 +12,13 @@ from landecho.forest.stands import ADVICE
 from landecho.formats.outputs import Output
 from landecho.formats.paths import Location
 from landecho.formats.rasters import Raster
-from landecho.formats.styles import style_layers
+from landecho.formats.styles import style_layers, style_layers_by_value, write_raster_scale
 from landecho.formats.tables import write_table
 from landecho.jobs.results import Summary, write_report
 from landecho.model.file import write_model
 from landecho.model.quantity_model import QuantityModel
 
-INVENTORY_FILES = ("plots.csv", "map.tif", "model.landecho", "report.html", "summary.json")
+INVENTORY_FILES = ("plots.csv", "map.tif", "map.qml", "model.landecho", "report.html", "summary.json")
 OPTIONAL_FILES = {"stands": ("stands.gpkg", "stands.xlsx"), "test_plots": ("test-plots.csv",)}
 _VERDICTS = {1: "tend", 2: "leave", 3: "visit"}
 
@@ -52,8 +52,12 @@ def write_inventory(result: Inventory, page: str, folder: Path) -> None:
     for key, names in OPTIONAL_FILES.items():
         for name in names if getattr(result, key) is not None else ():
             write_table(getattr(result, key), folder / name)
-    if result.stands is not None and ADVICE in result.summary.get("tending", {}):
+    first = next(iter(result.model.targets))
+    if result.stands is not None and result.model.tending:
         style_layers(folder / "stands.gpkg", ADVICE, _VERDICTS)
+    elif result.stands is not None:
+        style_layers_by_value(folder / "stands.gpkg", first, result.stands[first].to_numpy())
     result.map.write(folder / "map.tif")
+    write_raster_scale(folder / "map.tif", result.map.cells().columns[first])
     write_model(result.model, folder / "model.landecho")
     write_report(folder, page, result.summary)

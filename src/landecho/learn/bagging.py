@@ -41,7 +41,11 @@ def _best_slopes(correlations: np.ndarray, size: int) -> np.ndarray:
 @lru_cache(16)
 def _draws(plots: int, count: int, offered: int, rounds: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """For each round, the plots' weights, and the columns with the response last. Folds of one size share them."""
-    random, weights, drawn = np.random.default_rng(seed), np.empty((rounds, plots)), np.full((rounds, offered + 1), count)
+    random, weights, drawn = (
+        np.random.default_rng(seed),
+        np.empty((rounds, plots)),
+        np.full((rounds, offered + 1), count),
+    )
     for k in range(rounds):
         weights[k], drawn[k, :-1] = random.exponential(size=plots), np.sort(random.permutation(count)[:offered])
     return weights / weights.sum(axis=1, keepdims=True), drawn

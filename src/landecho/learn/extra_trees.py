@@ -7,6 +7,7 @@ growing one from a hundred plots.
 import numpy as np
 
 from landecho.learn.design import TRANSFORMS, Design
+from landecho.learn.random_draws import first_state
 from landecho.learn.tree_growth import grown
 from landecho.model.estimate import TreeMean
 from landecho.model.forms.trees import BINS, Trees
@@ -30,7 +31,6 @@ def grow_trees(features: np.ndarray, response: np.ndarray, count: int, seed: int
     edges = np.sort((even + np.quantile(values, shares, axis=0)) / 2, axis=0).T.astype(np.float32, order="C")
     codes = np.column_stack([np.searchsorted(*each) for each in zip(edges, values.T, strict=True)]).astype(np.int32)
     mean, smallest = response.mean(), max(2, len(response) // _PLOTS_PER_SPLIT)
-    state = np.random.SeedSequence(seed).generate_state(1, np.uint64)
-    roots, nodes, leaves = grown(codes, response - mean, count, smallest, state)
+    roots, nodes, leaves = grown(codes, response - mean, count, smallest, first_state(seed))
     runs = np.arange(len(leaves) + 1, dtype=np.int32), np.zeros(len(leaves), np.int32)
     return Trees(edges, roots, nodes, *runs, (leaves / count).astype(np.float32), np.array([mean], np.float32), False)

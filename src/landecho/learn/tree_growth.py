@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from landecho.kernel import kernel
+from landecho.kernel import kernel, kernel_in_place
+from landecho.learn.random_draws import drawn_below
 from landecho.model.forms.trees import BINS
-
-_MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)  # Knuth's generator
 
 
 @kernel
@@ -50,7 +49,7 @@ def grown(
     return roots, nodes[:node_count].copy(), leaves[:leaf_count].copy()
 
 
-@kernel
+@kernel_in_place
 def _best_random_cut(
     codes: np.ndarray,
     response: np.ndarray,
@@ -69,7 +68,7 @@ def _best_random_cut(
             low[feature] = min(low[feature], codes[row, feature])
             high[feature] = max(high[feature], codes[row, feature])
     for feature in range(features):
-        cuts[feature] = low[feature] + _drawn_below(high[feature] - low[feature], state)
+        cuts[feature] = low[feature] + drawn_below(high[feature] - low[feature], state)
     for row in rows:
         value = response[row]
         for feature in range(features):
@@ -77,7 +76,7 @@ def _best_random_cut(
             counts[feature] += below
             sums[feature] += value * below
     # In a small node many features part the rows alike. A random start keeps the first from winning every tie.
-    best, most, feature = -1, -1.0, _drawn_below(features, state)
+    best, most, feature = -1, -1.0, drawn_below(features, state)
     for _ in range(features):
         if counts[feature] < len(rows):
             gain = sums[feature] ** 2 / counts[feature] + (total - sums[feature]) ** 2 / (len(rows) - counts[feature])
@@ -85,9 +84,3 @@ def _best_random_cut(
                 best, most = feature * BINS + cuts[feature], gain
         feature = feature + 1 if feature + 1 < features else 0
     return best
-
-
-@kernel
-def _drawn_below(limit: int, state: np.ndarray) -> int:
-    state[0] = state[0] * _MULTIPLIER + _INCREMENT
-    return np.int64(state[0] >> np.uint64(33)) * limit >> 31  # type: ignore[return-value]
