@@ -12,7 +12,7 @@ from typing import Any, cast
 
 import numba
 import platformdirs
-from numba.core.caching import FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.runtime import rtsys
 
 compilations = logging.getLogger("landecho.kernel")
@@ -42,7 +42,16 @@ def _compiled[Function: Callable[..., Any]](function: Function, **options: Any) 
     return cast(Function, compiled)
 
 
+class _LeanEntries(CompileResultCacheImpl):
+    def reduce(self, cres: Any) -> Any:
+        # Loading a callee's environment imports its module, and with some of Numba's that is SciPy too.
+        *parts, environments = super().reduce(cres)
+        return *parts, tuple(each for each in environments if each.consts)
+
+
 class _KernelCache(FunctionCache):
+    _impl_class = _LeanEntries
+
     def __init__(self, function: Callable[..., Any], folder: Path) -> None:
         settings = vars(numba.config)
         users_folder, settings["CACHE_DIR"] = settings["CACHE_DIR"], str(folder)

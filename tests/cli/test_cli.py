@@ -113,7 +113,7 @@ def test_commands_import_only_what_they_use(tile):
     assert "numpy" not in python("import sys, landecho.cli.main; print(*sys.modules)").stdout.split()
     job = "import sys, landecho; landecho.metrics('a.laz', cell=16); print(*sys.modules)"
     python(job)
-    assert not {"pandas", "matplotlib", "scipy.linalg"} & set(python(job).stdout.split())
+    assert not {"pandas", "matplotlib", "scipy.linalg", "numba.np.arrayobj"} & set(python(job).stdout.split())
 
 
 def test_the_first_run_says_that_it_compiles_and_the_second_does_not(tile, tmp_path):
