@@ -11,10 +11,11 @@ import numpy as np
 from landecho.kernel import kernel_in_place
 from landecho.learn.classes.bins import Bins
 from landecho.learn.random_draws import drawn_below
-from landecho.model.forms.tree_sets import lowest_bit
 from landecho.model.forms.tree_walk import BINS
 
 _ONE = np.uint64(1)
+_DE_BRUIJN = 0x03F79D71B4CB0A89  # its product with a lone bit has different top bits for each position
+_POSITIONS = np.argsort([(_DE_BRUIJN << bit) % 2**64 >> 58 for bit in range(64)])
 
 
 class Rules(NamedTuple):
@@ -91,7 +92,7 @@ def _best_cut(
     for word in range(len(filled)):
         bits, filled[word] = filled[word], 0
         while bits:
-            code, bits = 64 * word + lowest_bit(bits), bits & (bits - _ONE)
+            code, bits = 64 * word + _lowest_bit(bits), bits & (bits - _ONE)
             near, far = left_weight + rules.ridge, node.weight - left_weight + rules.ridge
             over, under = left_squares * far + right_squares * near, near * far
             if over > best * under and rules.leaf <= passed <= len(rows) - rules.leaf:
@@ -143,3 +144,9 @@ def _last_bin_up_to(threshold: float, levels: np.ndarray, low: Any, high: Any) -
         low += half * (levels[np.uint32(low + half)] <= threshold)
         length -= half
     return low
+
+
+@kernel_in_place
+def _lowest_bit(bits: np.uint64) -> int:
+    """The position of the lowest bit that is set."""
+    return _POSITIONS[(bits & (~bits + _ONE)) * np.uint64(_DE_BRUIJN) >> np.uint64(58)]
