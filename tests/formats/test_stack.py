@@ -5,7 +5,7 @@ from pictures import NORTH, WEST, write_tif
 
 from landecho import LandechoError
 from landecho.formats.class_maps import ClassMap
-from landecho.formats.images import Image, Layout
+from landecho.formats.images import Image, Layout, geotiff
 from landecho.formats.stacking import open_stack
 from landecho.geo.windows import Window
 
@@ -106,3 +106,38 @@ def test_a_class_map_keeps_its_names_and_colours(tmp_path):
     assert (read.read(Window(0, 0, 40, 60))[0] == codes[0]).all()
     rasterio.shutil.copy(tmp_path / "map.tif", tmp_path / "map.vrt", driver="VRT")
     assert "<Category>water</Category>" in (tmp_path / "map.vrt").read_text("utf-8")
+
+
+@pytest.mark.parametrize("interleave", ["pixel", "band"])
+@pytest.mark.parametrize("storage", [{}, {"tiled": True, "blockxsize": 16, "blockysize": 16}, {"compress": "deflate"}])
+def test_any_storage_gives_the_same_pixels(tmp_path, interleave, storage):
+    values = VALUES.astype("i2")
+    values[:, :16] = -9
+    options = {"nodata": -9, "sparse_ok": True, "endianness": "big", "interleave": interleave, "blockysize": 8}
+    stack = stack_of(path := write_tif(tmp_path / "a.tif", values, **options | storage))
+    pixels = stack.only(["band_3", "band_1"]).read(Window(5, 7, 37, 59))
+    assert np.array_equal(pixels.values, values[[2, 0], 5:37, 7:59])
+    assert np.array_equal(pixels.valid, values[0, 5:37, 7:59] > 0)
+    path.write_bytes(path.read_bytes()[:-1500])
+    with pytest.raises(LandechoError, match=r"a\.tif cannot be read"):
+        whole(stack)
+
+
+def test_low_windows_over_wide_strips_are_written_as_whole_tiles(tmp_path, monkeypatch):
+    monkeypatch.setattr("landecho.formats.stack._WINDOW_BYTES", 2**18)
+    stack = stack_of(write_tif(tmp_path / "a.tif", values := np.tile(VALUES, (1, 8, 10))))
+    assert {window.shape[1] for window in stack.windows()} == {600}
+    layout = Layout(stack.names, "uint8", 0)
+    with geotiff(tmp_path / "b.tif", stack.grid, layout) as write:
+        for window in stack.windows():
+            write(window, stack.read(window).values)
+    with geotiff(tmp_path / "c.tif", stack.grid, layout) as write:
+        write(Window.whole(values.shape), values)
+    assert (tmp_path / "b.tif").read_bytes() == (tmp_path / "c.tif").read_bytes()
+
+
+@pytest.mark.parametrize("shape", [(40, 60, 3), (40, 60, 1), (145, 145, 200), (2500, 30, 4)])
+def test_an_array_with_its_bands_last_is_refused_with_the_remedy(shape):
+    with pytest.raises(LandechoError, match=r"np\.moveaxis\(array, -1, 0\)"):
+        stack_of(array := np.ones(shape, "u1"))
+    assert len(stack_of(np.moveaxis(array, -1, 0)).names) == shape[-1]

@@ -6,7 +6,7 @@ that this holds back, and those between the segments of different windows, are m
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -25,6 +25,7 @@ from landecho.image.regions import shared_borders
 
 MOST_BANDS = 32
 _SAMPLE = 100_000
+_FEW_WINDOWS = 4  # along a side; they are then halved, so that each turn has work for several cores
 # Two samples of one surface whose means lie z standard errors apart cost about z² / 2 of its standard deviation, and
 # that is about the step between neighbouring pixels. So the default merges what differs by less than 6 standard errors.
 _STEPS_IN_LIMIT = 18
@@ -42,7 +43,7 @@ class Segmentation:
     shape: float = 0.1
     compactness: float = 0.5
     window: int = 512
-    halo: int = 128  # under half the window
+    halo: int = 64  # under half the window
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Segmentation":
@@ -129,11 +130,11 @@ class _Claim(NamedTuple):
 
 
 def segment_stack(stack: Stack, settings: Segmentation, run: Run) -> Segments:
+    if settings.window < max(stack.grid.shape) <= _FEW_WINDOWS * settings.window:
+        settings = replace(settings, window=settings.window // 2, halo=settings.halo // 2)
     side = settings.window
-    windows, drafts = (
-        stack.lattice(side, side),
-        ScratchRaster(run.scratch("segments"), stack.grid.shape, side, settings.halo),
-    )
+    windows = stack.lattice(side, side)
+    drafts = ScratchRaster(run.scratch("segments"), stack.grid.shape, side, settings.halo)
     numbers: dict[Window, range] = {}
     count, graphs = 0, []
     for number, turn in enumerate(((0, 0), (0, 1), (1, 0), (1, 1)), 1):

@@ -49,7 +49,7 @@ def opened(path: PathLike, mode: str = "r", **profile: Any) -> Any:
 
 
 @contextmanager
-def open_raster(path: PathLike | Remote, remedy: str) -> Iterator[rasterio.DatasetReader]:
+def open_raster(path: PathLike | Remote, remedy: str, **options: Any) -> Iterator[rasterio.DatasetReader]:
     if not isinstance(path, str | os.PathLike | Remote):
         raise LandechoError(f"Expected the path of one raster, not a {type(path).__name__}. {remedy}")
     file = located(path)
@@ -64,7 +64,7 @@ def open_raster(path: PathLike | Remote, remedy: str) -> Iterator[rasterio.Datas
                     container.refuse_world_file()
                 yield raster
             else:
-                yield files.enter_context(opened(path))  # type: ignore[arg-type]
+                yield files.enter_context(opened(path, **options))  # type: ignore[arg-type]
     except rasterio.RasterioIOError:
         if isinstance(file, Path) and not os.path.lexists(file):
             raise LandechoError(f"{file} does not exist. {remedy}") from None

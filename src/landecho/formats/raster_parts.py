@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,6 +43,7 @@ class Part:
     colours: Mapping[int, Colour] = field(default_factory=dict)
     array: np.ndarray | None = None
     label: str | None = None  # what a work file was made from
+    plain_tiff: bool = False  # on this machine, and with no mask
 
     @property
     def name(self) -> str:
@@ -62,6 +64,7 @@ class Part:
             if not indexes or "complex" in "".join(raster.dtypes):
                 raise LandechoError(f"{path} has no bands of real numbers. Convert it with gdal_translate.")
             flags = raster.mask_flag_enums[0]
+            masked = bool(alpha) if MaskFlags.alpha in flags else MaskFlags.per_dataset in flags
             tags = {name.removeprefix(CLASS_TAG): text for name, text in raster.tags(1).items() if CLASS_TAG in name}
             palette = raster.colormap(1) if meanings[0] == ColorInterp.palette else {}
             return cls(
@@ -71,10 +74,11 @@ class Part:
                 np.result_type(*raster.dtypes),
                 tuple(nodata[k - 1] for k in indexes),
                 indexes,
-                bool(alpha) if MaskFlags.alpha in flags else MaskFlags.per_dataset in flags,
+                masked,
                 raster.block_shapes[0],
                 dict(sorted((int(code), text) for code, text in tags.items() if code.isdecimal())),
                 {code: colour[:3] for code, colour in palette.items()},
+                plain_tiff=raster.driver == "GTiff" and isinstance(path, Path) and not masked,
             )
 
     @classmethod
@@ -107,7 +111,13 @@ class Part:
             assert self.array is not None
             values = self.array[:, *window.within()][list(bands)]
         else:
-            with gdal_settings(), open_raster(self.path, "It may be cut short. Copy it again.") as raster:
+            # Tiles are read faster past GDAL's cache. Strips would be too, but a cut would then go unnoticed.
+            direct = self.plain_tiff and self.block[1] != self.grid.shape[1]
+            options = {"georef_sources": "NONE"} if self.plain_tiff else {}  # parsing a CRS can take 10 ms
+            with (
+                gdal_settings(GTIFF_DIRECT_IO=direct),
+                open_raster(self.path, "It may be cut short. Copy it again.", **options) as raster,
+            ):
                 values = raster.read([self.indexes[k] for k in bands], window=window.within(), out_dtype=self.dtype)
                 if self.masked:
                     valid = raster.read_masks(self.indexes[0], window=window.within()) > 0

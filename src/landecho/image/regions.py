@@ -5,7 +5,7 @@ import numpy as np
 from landecho.kernel import kernel
 
 CELLS, PERIMETER, ROWS, COLUMNS, ROWS_SQUARED, COLUMNS_SQUARED, PRODUCTS = range(7)
-_BANDS_AT_ONCE = 6  # more would push each other out of the cache
+_TURNS = 4  # sums for each place, so that neighbours need not wait for each other to add to the same
 
 
 def numbered(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -64,17 +64,22 @@ def shape_sums(places: np.ndarray, count: int, top: int, left: int) -> tuple[np.
 @kernel
 def band_sums(places: np.ndarray, count: int, values: np.ndarray, origin: np.ndarray) -> np.ndarray:
     """For each place, a row with its pixels, then the bands' sums and then their sums of squares, about `origin`."""
-    bands = len(values)
+    bands, slots = len(values), places.ravel().astype(np.uint32)
     sums = np.zeros((count, 1 + 2 * bands))
-    for first in range(0, bands, _BANDS_AT_ONCE):
-        for row in range(places.shape[0]):
-            for column in range(places.shape[1]):
-                place = np.uint32(places[row, column])
-                sums[place, 0] += first == 0
-                for band in range(np.uint32(first), np.uint32(min(first + _BANDS_AT_ONCE, bands))):
-                    value = values[band, row, column] - origin[band]
-                    sums[place, np.uint32(1 + band)] += value
-                    sums[place, np.uint32(1 + bands + band)] += value * value
+    for k in range(len(slots)):
+        slots[k] = _TURNS * slots[k] + k % _TURNS
+    counts, pairs = np.zeros(_TURNS * count), np.empty(_TURNS * count, np.complex128)
+    for slot in slots:
+        counts[slot] += 1
+    for band in range(bands):
+        own, centre, pairs[:] = values[band].ravel(), origin[band], 0
+        for k in range(len(slots)):
+            pairs[slots[k]] += complex(own[k] - centre, (own[k] - centre) ** 2)
+        for slot in range(len(pairs)):
+            sums[slot // _TURNS, 1 + band] += pairs[slot].real
+            sums[slot // _TURNS, 1 + bands + band] += pairs[slot].imag
+    for slot in range(len(counts)):
+        sums[slot // _TURNS, 0] += counts[slot]
     return sums
 
 

@@ -3,8 +3,6 @@
 from functools import partial
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from landecho.engine.run import Run
 from landecho.engine.windows import sweep_windows
 from landecho.errors import LandechoError
@@ -41,7 +39,7 @@ def pca(
     `components` keeps only the first few. `standardize` gives each band the same weight, as bands in different units
     need. Returns an `Image`, or the summary when `output` is given.
     """
-    with Run.of(pca, locals()) as run, threadpool_limits(1, "blas"):  # the workers fill the cores
+    with Run.of(pca, locals()) as run:
         inputs = Inputs(run, crs, force_crs)
         note_black_border(stack := inputs.stack(rasters, bands, nodata), run.note)
         stack = stack.chosen(names_in(band))
