@@ -15,7 +15,7 @@ def nearest(values: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 def nearest_labels(values: np.ndarray, centres: np.ndarray, spreads: np.ndarray) -> np.ndarray:
-    """A byte for each pixel, for up to 256 centres. Single precision, which is faster, holds values of up to 16 bits."""
+    """A byte for each pixel, for up to 256 centres. Single precision is faster, and holds values of up to 16 bits."""
     labels = np.empty(values.shape[1], np.uint8)
     _find(values, centres, (1 / spreads).astype(np.float32 if values.itemsize <= 2 else float), labels, np.empty(0))
     return labels
