@@ -141,3 +141,10 @@ def test_an_array_with_its_bands_last_is_refused_with_the_remedy(shape):
     with pytest.raises(LandechoError, match=r"np\.moveaxis\(array, -1, 0\)"):
         stack_of(array := np.ones(shape, "u1"))
     assert len(stack_of(np.moveaxis(array, -1, 0)).names) == shape[-1]
+
+
+def test_bands_are_chosen_by_name_number_or_span():
+    stack = stack_of(np.ones((6, 8, 8)), names=["a", "b", "c", "d", "nir", "1-2"])
+    assert stack.chosen(["NIR", "2-4", "3", "1-2"]).names == ("nir", "b", "c", "d", "1-2")
+    with pytest.raises(LandechoError, match="no band '9'"):
+        stack.chosen(["2-9"])

@@ -107,6 +107,20 @@ def test_peaks_part_at_the_valley_and_not_halfway():
     assert 2 < values[labels == 1].max() < 10
 
 
+def test_peaks_find_a_shoulder_that_no_valley_parts_from_its_peak():
+    # Two bells with 70 and 30 % of the pixels have a valley only from 2.7 SD apart.
+    truth = np.arange(90_000).reshape(300, 300) % 10 < 3
+    labels = landecho.cluster(np.random.default_rng(0).normal(2.6 * truth), method="peaks")["cluster"]
+    assert labels.max() == 2
+    assert purity(labels, truth.astype(int)) > 0.85
+
+
+@pytest.mark.parametrize("spreads", [[6], [5, 3, 2]])
+def test_peaks_find_one_bell_of_whole_numbers_to_be_one(spreads):
+    image = np.random.default_rng(0).normal(100, np.reshape(spreads, (-1, 1, 1)), (len(spreads), 250, 250))
+    assert landecho.cluster(image.astype("u1"), method="peaks").summary["clusters"] == 1
+
+
 def test_wards_method_equals_scipys():
     pixels = np.random.default_rng(0).normal(size=(60, 3))
     assert same_partition(ward(pixels, np.ones(60), 6), fcluster(linkage(pixels, "ward"), 6, "maxclust"))

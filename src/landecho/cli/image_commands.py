@@ -6,11 +6,11 @@ from landecho.cli.options import CRS, RUNNING, ZONES, Option, flag, names, optio
 OPTIONS: dict[str, Option] = {
     "nodata": option(float, "VALUE", "The value that marks pixels without data, instead of the file's."),
     "bands": names("NAMES", "Names for all the bands, in order."),
-    "band": names("NAMES", "The bands to work on, by name or number. Default: all."),
+    "band": names("NAMES", "The bands to work on, by name or number, as in nir or 1-4,7. Default: all."),
     "window": option(str, "PIXELS", "The moving window's odd width. Default: 11 for texture, 3 for majority."),
     "levels": option(int, "N", "Grey levels. Default: 64."),
     "range": option(
-        str, "LOW,HIGH", "The values that the levels span, as in --range=-25,0. Default: the 1st to 99th percentile."
+        str, "LOW,HIGH", "The values that the levels span, as in 0,255. Default: the 1st to 99th percentile."
     ),
     "distance": option(int, "PIXELS", "Between the two pixels of a pair. Default: 1."),
     "angles": names("DEGREES", "Directions of the pairs, clockwise from the rows. Default: 0,45,90,135."),
@@ -40,7 +40,7 @@ OPTIONS: dict[str, Option] = {
     ),
     "min_distance": option(float, "DISTANCE", "isodata merges closer centres. Default: from the data."),
     "min_share": option(float, "SHARE", "The smallest cluster of isodata, peaks or rgb. Default: 0.005."),
-    "bins": option(int, "N", "Along each axis of the histogram. Default: up to 64 for peaks, 8 for rgb."),
+    "bins": option(int, "N", "Along each axis of the histogram. Default: from the data for peaks, 8 for rgb."),
     "sample_size": option(int, "N", "The pixels that clusters are fitted on. Default: 100000; fewer over 50 bands."),
     "hybrid": option(str, "NAME", "Map by maximum likelihood, trained on uniform patches or on the clusters of areas."),
     "statistics": option(str, "FILE", "Also write a .csv with each cluster's size, means and SDs."),

@@ -1,5 +1,6 @@
 """Named bands on one grid, read by windows from any number of files."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -76,16 +77,25 @@ class Stack:
         finest = {band for each in self.placed if abs(each.rows[0] * each.columns[0]) > 0.9 for band in each.bands}
         return [self.all_names[band] for band in self.bands if band in finest]
 
-    def band_named(self, wanted: str, option: str) -> str:
+    def band_named(self, wanted: str) -> str:
         """By its name in any letter case, or else by its number."""
         known = {str(number): name for number, name in enumerate(self.names, 1)}
         if name := (known | {name.casefold(): name for name in self.names}).get(wanted.casefold()):
             return name
-        raise LandechoError(f"{option}: {self.name} has no band {wanted!r}. {choices(wanted, self.names)}")
+        raise LandechoError(f"--band: {self.name} has no band {wanted!r}. {choices(wanted, self.names)}")
+
+    def bands_named(self, wanted: Sequence[str]) -> list[str]:
+        """Those that --band gives, once each. Numbers may be spans, such as 10-40."""
+        names: list[str] = []
+        for each in wanted:
+            is_span = re.fullmatch(r"\d+-\d+", each) and each not in self.names
+            ends = [self.names.index(self.band_named(end)) for end in (each.split("-") if is_span else [each])]
+            names += self.names[min(ends) : max(ends) + 1]
+        return list(dict.fromkeys(names))
 
     def chosen(self, wanted: Sequence[str]) -> "Stack":
         """The bands that --band names, or all."""
-        return self.only(list(dict.fromkeys(self.band_named(name, "--band") for name in wanted)) or self.names)
+        return self.only(self.bands_named(wanted) or self.names)
 
     def only(self, names: Sequence[str]) -> "Stack":
         """These bands in this order. Nodata in the others then no longer counts."""

@@ -59,7 +59,10 @@ def open_stack(
             f"{finest.name} has {len(own_names):,} bands, over the limit of {_MOST_BANDS:,}. Give fewer."
         )
     if names and len(names) != len(own_names):
-        raise LandechoError(f"--bands gives {counted(len(names), 'name')} for the bands {listing(own_names, 12)}.")
+        raise LandechoError(
+            f"--bands gives {counted(len(names), 'name')} for the bands {listing(own_names, 12)}. "
+            "Name them all. It does not choose among them, as --band does."
+        )
     if len(footprints) > 1:
         _check_mosaic([[parts[k] for k in each] for each in footprints], boxes[[each[0] for each in footprints]])
 

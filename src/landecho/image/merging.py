@@ -211,7 +211,7 @@ def _choose(regions: np.ndarray, borders: np.ndarray, costs: np.ndarray, best: n
                 wins = _tie_break(regions, one, other) < _tie_break(regions, borders[rival, 0], borders[rival, 1])
             best[end], least[end] = rival ^ ((rival ^ kept) & -np.int64(wins)), min(cost, lowest)
         kept = np.uint32(kept + (shared > 0))
-    return np.int64(kept)
+    return int(kept)
 
 
 @kernel

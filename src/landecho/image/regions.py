@@ -69,8 +69,8 @@ def band_sums(places: np.ndarray, count: int, values: np.ndarray, origin: np.nda
     for k in range(len(slots)):
         slots[k] = _TURNS * slots[k] + k % _TURNS
     counts, pairs = np.zeros(_TURNS * count), np.empty(_TURNS * count, np.complex128)
-    for slot in slots:
-        counts[slot] += 1
+    for k in range(len(slots)):
+        counts[slots[k]] += 1
     for band in range(bands):
         own, centre, pairs[:] = values[band].ravel(), origin[band], 0
         for k in range(len(slots)):

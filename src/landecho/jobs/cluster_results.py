@@ -26,7 +26,7 @@ def cluster_facts(method: str, hybrid: str | None, spectral: Spectral, naming: N
     findings = [f"{method} gave {counted(len(spectral), 'cluster')}.{ending}"]
     findings += ["The map is by maximum likelihood, trained on these."] * bool(hybrid)
     if method == "peaks" and np.bincount(spectral.label(spectral.sample)).max() > _MOSTLY * spectral.sample.shape[1]:
-        findings.append("Nearly all pixels share one peak. Try more --bins, fewer bands or another --method.")
+        findings.append("Nearly all pixels share one peak. Try other bands, or another --method.")
     facts = {"method": method, "clusters": len(spectral), "centres": spectral.centres.tolist(), "findings": findings}
     facts |= {"hybrid": hybrid, "iterations": iterations or None, "stopped": stopped}
     if naming is None:

@@ -60,7 +60,7 @@ class RasterOptions:
 
         given = (_USUAL_WINDOW,) if self.texture is True else names_in(self.texture)
         windows = sorted({odd_window(each, WIDEST, "--texture") for each in given})
-        bands = [stack.band_named(name, "--band") for name in names_in(self.band)] or stack.finest_names
+        bands = stack.bands_named(names_in(self.band)) or stack.finest_names
         if len(bands) > _MOST_TEXTURED and not self.band:
             raise LandechoError(f"Choose the bands for --texture with --band, from: {listing(bands, 12)}.")
         textures = []

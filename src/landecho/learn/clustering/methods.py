@@ -105,10 +105,10 @@ class Clustering:
             from landecho.learn.clustering.histograms import colour_cells, histogram_peaks
 
             if self.method == "peaks":
-                usual_bins = int(np.clip(1.5 * np.cbrt(values.shape[1]), 16, 64))  # few pixels fill only coarse cells
-                cells = histogram_peaks(values, self.bins or usual_bins, share, MOST_CLASSES)
+                cells = histogram_peaks(values, self.bins, share, MOST_CLASSES, random)
             else:
                 cells = colour_cells(values, self.bins or 8, share, self.clusters or MOST_CLASSES)
+            cells = cells.without_empty(values)
             return Clusters(means_of(values, cells.label(values)), cells=cells).darkest_first()
         if self.method == "agglomerative":
             fit = Fit(hierarchies.agglomerative(values, self.count, random))
