@@ -30,10 +30,18 @@ def test_cells_far_finer_than_the_points(district, decoded):
 
 def test_a_block_too_full_for_the_memory(district, decoded, monkeypatch):
     assert limits.machine_memory() > 2**28
-    monkeypatch.setattr(limits, "machine_memory", lambda: 30_000)
-    with pytest.raises(LandechoError, match=r"points in one square of 256 m.*at most 1,000"):
+    monkeypatch.setattr(limits, "machine_memory", lambda: 1000 * limits.BYTES_A_POINT)
+    with pytest.raises(LandechoError, match=r"one square of 256 m has over 1,000 points"):
         landecho.metrics("tiles", cell=16)
     assert not +decoded
+    assert landecho.metrics("tiles/0.laz", cell=16, memory="1GB")["n"].sum() > 1000
+
+
+def test_points_that_crowd_in_one_block_are_refused_as_they_are_read(monkeypatch):
+    monkeypatch.setattr(limits, "machine_memory", lambda: 1000 * limits.BYTES_A_POINT)
+    scan = pd.concat([scene(1, 1, 40, 40), scene(2000, 2000, 2005, 2005)])
+    with pytest.raises(LandechoError, match="over 1,000 points"):
+        landecho.metrics(scan, cell=16)
 
 
 @pytest.mark.parametrize(

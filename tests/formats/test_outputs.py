@@ -1,3 +1,5 @@
+from pathlib import Path, PureWindowsPath
+
 import numpy as np
 import pytest
 import rasterio
@@ -6,6 +8,7 @@ from scenes import scene, write
 import landecho
 from landecho import LandechoError
 from landecho.formats.outputs import Output
+from landecho.formats.paths import split_common
 
 
 def test_a_failed_run_leaves_the_earlier_output_and_nothing_else(tmp_path):
@@ -30,6 +33,28 @@ def test_an_input_is_never_replaced(tmp_path):
     with pytest.raises(LandechoError, match="is an input"):
         landecho.normalize(path, output=tmp_path, overwrite=True)
     assert path.read_bytes() == before
+
+
+def test_an_input_is_known_under_any_name(tmp_path):
+    """A hard link stands in for another letter case on macOS."""
+    (tmp_path / "a.tif").touch()
+    (tmp_path / "b.tif").hardlink_to(tmp_path / "a.tif")
+    with pytest.raises(LandechoError, match="is an input"):
+        Output.file(tmp_path / "b.tif", [".tif"], overwrite=True, inputs=[tmp_path / "a.tif"])
+
+
+def test_a_mounted_folder_is_built_from_within(tmp_path, monkeypatch):
+    monkeypatch.setattr("os.path.ismount", lambda path: path == tmp_path)
+    with Output.folder(tmp_path, ["new"], overwrite=False, inputs=()).staged() as (draft, _):
+        assert draft.is_relative_to(tmp_path)
+        assert Output.folder(tmp_path, ["new"], overwrite=False, inputs=())  # as a run that resumes would
+        (draft / "new").touch()
+    assert [path.name for path in tmp_path.iterdir()] == ["new"]
+
+
+def test_inputs_on_two_drives_stay_inside_the_output():
+    shared, rests = split_common([PureWindowsPath(r"C:\2023\a.laz"), PureWindowsPath(r"\\server\lidar\a.laz")])
+    assert (shared, rests) == (Path(), [Path("C/2023/a.laz"), Path("server/lidar/a.laz")])
 
 
 def test_overwriting_a_folder_spares_the_users_files_and_drops_stale_results(tmp_path):

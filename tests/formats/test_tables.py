@@ -45,7 +45,15 @@ def test_the_clean_file(tmp_path):
     np.testing.assert_array_equal(table.numbers("volume"), [1234.5, np.nan, 7.25])
 
 
-def test_encoding_serves_other_code_pages(tmp_path):
+@pytest.mark.parametrize("name", ["±", "×", "m²", "€", "Ærø"])  # noqa: RUF001
+def test_utf8_is_never_taken_for_a_code_page(tmp_path, name):
+    rows = "".join(f"{k};{name};{k * 7919}.25\n" for k in range(30))
+    assert set(read(tmp_path, f"plot;site;x\n{rows}").frame["site"]) == {name}
+
+
+def test_encoding_serves_other_code_pages(tmp_path, capsys):
+    read(tmp_path, "site,v\nŁódź,1\n", "cp1250")
+    assert "as Windows-1252" in capsys.readouterr().out
     assert read(tmp_path, "site,v\nŁódź,1\n", "cp1250", stated="cp1250").frame["site"][0] == "Łódź"
 
 

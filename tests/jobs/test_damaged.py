@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import rasterio
 from districts import TILE, content, cut_short, spoil
+from flights import pulses
 from scenes import WEST, centres, scene, write
 
 import landecho
@@ -66,6 +67,23 @@ def test_a_report_lists_its_holes(district):
     assert ("2.laz" in page, "unknown" in page, "4.laz" in page) == (True, True, True)
     assert len(read_stamp(Path("out/map.tif"))["holes"]) == 2
     assert read_stamp(Path("out/model.landecho"))["skipped_files"] == 2
+
+
+def test_a_hole_is_no_void_and_lowers_no_density(tmp_path):
+    points = pulses(0.5, 0.5, (0, 0, 120, 40))
+    paths = [write(tmp_path / f"{key:.0f}.laz", tile) for key, tile in points.groupby((points["x"] - WEST) // 40)]
+    cut_short(paths[1])
+    found = landecho.density(tmp_path, zones=centres((40, 20)), radius=15, skip_damaged=True)
+    assert found.summary["channels"]["all"]["voids"] == 0
+    assert found.zones[["density", "covered"]].iloc[0].tolist() == pytest.approx([4, 0.5], rel=0.03)
+
+
+def test_calibrate_skips_damage_that_only_decoding_shows(district):
+    spoil(district / "4.laz")
+    with pytest.raises(LandechoError, match=r"4.laz is damaged.*--skip-damaged"):
+        landecho.calibrate("tiles/[34].laz")
+    points = landecho.calibrate("tiles/[34].laz", skip_damaged=True)
+    assert len(points) == landecho.info("tiles/3.laz")["points"]
 
 
 def test_nothing_but_damage_is_still_an_error(district):

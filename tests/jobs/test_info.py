@@ -81,3 +81,15 @@ def test_every_real_file_is_described_or_refused_with_its_cause(data):
             expected = laspy.read(path, laz_backend=laspy.LazBackend.Laszip).xyz
             assert found["points"] == len(expected)
             assert found["bounds"] == pytest.approx([*expected.min(axis=0), *expected.max(axis=0)], abs=1e-6)
+
+
+def test_a_folder_or_pattern_of_rasters(tmp_path):
+    landecho.metrics(scene(0, 0, 40, 40), cell=16, output=tmp_path / "a.tif")
+    for given in (tmp_path, tmp_path / "*.tif"):
+        assert [each["path"] for each in landecho.info(given)["rasters"]] == [str(tmp_path / "a.tif")]
+
+
+def test_a_plot_table_is_not_taken_for_a_cloud(tmp_path):
+    (tmp_path / "plots.csv").write_text("plot,stems,height,volume\n1,900,12.5,140\n2,700,15.5,180\n")
+    with pytest.raises(LandechoError, match="has the columns plot, stems, height, volume"):
+        landecho.info(tmp_path / "plots.csv")

@@ -100,7 +100,7 @@ def _cloud_facts(summary: dict[str, Any]) -> dict[str, str]:
     if summary["channels"]:
         facts["Channels"] = "\n".join(f"{name:<22}{count:>14,}" for name, count in summary["channels"].items())
     elif summary["suggested_channels"]:
-        facts["Channels"] = f"There seem to be several. Try --channels '{summary['suggested_channels']}'"
+        facts["Channels"] = f'There seem to be several. Try --channels "{summary["suggested_channels"]}"'
     facts |= {"Withheld": f"{summary['withheld']:,}"} if summary["withheld"] else {}
     return facts | ({"Extra": ", ".join(summary["extra_attributes"])} if summary["extra_attributes"] else {})
 

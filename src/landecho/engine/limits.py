@@ -1,26 +1,34 @@
 """Refusing at the start what would end with the system killing the job."""
 
 import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from math import inf, prod
 from pathlib import Path
 
+from landecho.cloud.points import Points
 from landecho.errors import LandechoError
+from landecho.formats.las import CloudFile
 from landecho.formats.survey import Survey
-from landecho.geo.lattice import BLOCK, TICKS, Box
+from landecho.geo.lattice import BLOCK, TICKS, BlockKey, Box
 
-_LEAST_BYTES_A_POINT = 30  # of a block at work, in the most frugal job
+BYTES_A_POINT = 200  # of a block at work, in the most demanding jobs
 _MOST_IN_BLOCK = 2**31 - 1
 _FILLS_A_BLOCK, _MANY_CELLS, _MOST_CELLS_A_POINT = 1000, 10**9, 100
 
 
 def machine_memory() -> float:
-    """Bytes, within a container's limit."""
+    """Bytes, within the limit of a container or a batch job. Unknown on Windows, which refuses memory and kills none."""
     sizes = [inf]
     with suppress(AttributeError, ValueError, OSError):
         sizes.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
-    with suppress(ValueError, OSError):
-        sizes.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    with suppress(OSError):
+        groups = {Path(line.split(":", 2)[-1]) for line in Path("/proc/self/cgroup").read_text().splitlines()}
+        for group in {each for own in groups for each in (own, *own.parents)}:
+            for file in (f"{group}/memory.max", f"memory/{group}/memory.limit_in_bytes"):
+                with suppress(ValueError, OSError):
+                    sizes.append(int(Path(f"/sys/fs/cgroup/{file}").read_text()))
     return min(sizes)
 
 
@@ -48,12 +56,31 @@ def _blocks(box: Box) -> int:
     return prod(round(side / BLOCK) for side in (east - west, north - south))
 
 
-def require_room(survey: Survey) -> None:
-    """The points of one block are worked on together. Headers tell how many a file's fullest block has at least."""
-    most = min(machine_memory() / _LEAST_BYTES_A_POINT, _MOST_IN_BLOCK)
-    for file in (file for file in survey.files if file.count > most):
-        if (points := file.count / _blocks(file.box)) > most:
-            raise LandechoError(
-                f"{file.path} has at least {points:,.0f} points in one square of {BLOCK // TICKS} m, and the memory "
-                f"here holds at most {most:,.0f}. Export it with fewer points, or use a machine with more memory."
-            )
+class Room:
+    """The points of one block are worked on together, so they must fit in memory whatever the budget."""
+
+    def __init__(self, budget: float | None) -> None:
+        self._most = min(max(machine_memory(), budget or 0) // BYTES_A_POINT, _MOST_IN_BLOCK)
+        self._counts: Counter[BlockKey] = Counter()
+
+    def check_headers(self, files: Iterable[CloudFile]) -> None:
+        """The fullest of the blocks that some files share has at least their mean."""
+        counts: Counter[Box] = Counter()
+        for file in files:
+            counts[box := file.box.snapped()] += file.count
+            if counts[box] > self._most * _blocks(box):
+                raise self._refusal(file)
+
+    def add(self, file: CloudFile, pieces: Mapping[BlockKey, Points]) -> None:
+        """Headers do not show how a scan's points crowd around the scanner."""
+        for key, points in pieces.items():
+            self._counts[key] += len(points["x"])
+            if self._counts[key] > self._most:
+                raise self._refusal(file)
+
+    def _refusal(self, file: CloudFile) -> LandechoError:
+        return LandechoError(
+            f"At {file.path}, one square of {BLOCK // TICKS} m has over {self._most:,.0f} points, the most that the "
+            f"memory here holds at {BYTES_A_POINT} bytes each. Subsample the scan in the program that exported it, or "
+            "use a machine with more memory. With swap space, a --memory above the machine's raises the limit."
+        )

@@ -10,6 +10,7 @@ import numpy as np
 
 from landecho.engine.deal import Batch, Hands, Line
 from landecho.engine.ledger import BlockRun, FileRead, Gathered, MarginMissed
+from landecho.engine.limits import Room
 from landecho.engine.plan import Plan, Scope
 from landecho.engine.run import Run
 from landecho.engine.tasks import Block, BlockTask, Gathering, MarginNeededError, Outcome
@@ -68,11 +69,12 @@ class Round:
     def __init__(self, work: Assignment, run: Run, report: Report) -> None:
         self.work, self.line, self.plan, self.run, self.report = work, work.scope.line, work.plan, run, report
         self.crossing: dict[Hashable, tuple[Box, list[Any]]] = {}  # the parts of gatherings that leave the region
-        self._store, self._holes = run.store(), BoxIndex(work.holes)
+        self._store, self._holes, self._room = run.store(), BoxIndex(work.holes), Room(run.memory_asked)
         self._due: dict[Hashable, tuple[int, Box]] = {}
         self._damaged: set[Hashable] = set()
 
     def play(self, advance: Callable[[int], None]) -> None:
+        self._room.check_headers(self.work.files[number].file for number in self.plan.files)
         arrivals = self._checked(self.run.map(partial(_deal, self.line), self._batches(advance)))
         for level in range(len(self.line.stages)):
             blocks = Waiting(self.plan, self._store, level).blocks(arrivals)
@@ -117,6 +119,7 @@ class Round:
                     for key in [key for key in pieces if not planned.holds(Box.of_blocks(key, key))]:
                         keys["strays"].add(key)
                         del pieces[key]
+                self._room.add(listed.file, hands.own)
                 yield step, hands
                 continue
             if hands and self.line.rewrites:

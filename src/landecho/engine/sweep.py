@@ -12,7 +12,6 @@ import numpy as np
 from landecho.engine.deal import Adjustment, Line
 from landecho.engine.fingerprints import file_state
 from landecho.engine.ledger import Ledger
-from landecho.engine.limits import require_room
 from landecho.engine.plan import Scope
 from landecho.engine.rounds import Assignment, FileDamaged, Listed, Round
 from landecho.engine.run import Run
@@ -50,7 +49,6 @@ def sweep(
     margin than was read, a further round redoes those blocks and the gatherings that they feed. Taking up the work of
     a run that was stopped is such a round too.
     """
-    require_room(survey)
     try:
         return _Sweep(survey, Scope(Line(tuple(stages), task, adjustment), areas), run, title).play()
     except DamagedError as error:

@@ -65,13 +65,14 @@ class DensityTables:
         totals = pd.DataFrame({"first_returns": returns, "density": returns / self.covered, "voids": voids})
         return totals.join(pd.DataFrame(measures, index=totals.index))
 
-    def by_zone(self, zones: Shapes) -> tuple[Columns, pd.DataFrame]:
+    def by_zone(self, zones: Shapes, holes: shapely.Geometry) -> tuple[Columns, pd.DataFrame]:
         """Columns for the zones, of all lines together, and a row for each `zone`, line over it and channel.
 
         A density is over the part of the zone that was flown over, whether or not anything came back from it.
+        What lies in `holes` is unknown, and so left out.
         """
         outlines, (zone, line, swaths) = zones.outlines(), self._swaths(zones)
-        inside = shapely.intersection(swaths, outlines[zone])
+        inside = shapely.intersection(swaths, shapely.difference(outlines, holes)[zone])
         returns, keys = np.zeros((len(zone), len(self.channels)), np.int64), zone * self.lines.size + line
         for numbers, block in self._numbered():
             own_zone, own_line, channel, count = block.in_zones.T

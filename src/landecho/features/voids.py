@@ -24,7 +24,9 @@ class DensityCells:
     cell: float
 
     @classmethod
-    def of(cls, results: Iterable[Counted | Rows], channels: Iterable[str], grid: Grid, run: Run) -> "DensityCells":
+    def of(
+        cls, results: Iterable[Counted | Rows], channels: Iterable[str], grid: Grid, holes: shapely.Geometry, run: Run
+    ) -> "DensityCells":
         patches, hulls, spanning = run.results(), {}, [np.empty(0, np.int64)]
         for number, result in enumerate(results):
             if isinstance(result, Counted):
@@ -32,7 +34,7 @@ class DensityCells:
             else:
                 patches.put(number, Box.around([Box(*box) for box in grid.boxes(result.ids)]), result)
                 spanning.append(result.ids)
-        flown, elsewhere = _flown_over(list(hulls.values()), grid), np.sort(np.concatenate(spanning))
+        flown, elsewhere = _flown_over(list(hulls.values()), holes, grid), np.sort(np.concatenate(spanning))
 
         def put_with_voids(key: tuple[int, int], filled: Rows) -> None:
             ids = np.setdiff1d(grid.in_block(key), filled.ids, assume_unique=True)
@@ -61,11 +63,11 @@ class DensityCells:
         return np.asarray(sums)[1:] / np.asarray(sums)[0]
 
 
-def _flown_over(hulls: list[shapely.Geometry], grid: Grid) -> shapely.Geometry:
-    """The lines' hulls in each block and all that they enclose, less the rim, whose cells the scan only grazes."""
+def _flown_over(hulls: list[shapely.Geometry], holes: shapely.Geometry, grid: Grid) -> shapely.Geometry:
+    """The lines' hulls in each block and all that they enclose, less the holes and the cells on any rim."""
     joined = shapely.union_all(shapely.buffer(hulls, _SEAM, quad_segs=2))
     whole = shapely.union_all(shapely.polygons(shapely.get_exterior_ring(shapely.get_parts(joined))))
-    flown = whole.buffer(-_SEAM - grid.step / 2, quad_segs=2)
+    flown = whole.buffer(-_SEAM - grid.step / 2, quad_segs=2) - holes.buffer(grid.step / 2, join_style="mitre")
     shapely.prepare(flown)
     return flown
 

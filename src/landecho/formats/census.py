@@ -33,7 +33,8 @@ class Census:
     @classmethod
     def of(cls, file: CloudFile, square: float, *, parallel: bool) -> "Census":
         census = cls()
-        for raw in file.batches(10 * LAZ_CHUNK, parallel=parallel, fields=["gps_time", *CHANNEL_FIELDS]):
+        # All fields are decoded, since damage may lie in any of them.
+        for raw in file.batches(10 * LAZ_CHUNK, parallel=parallel):
             records = laspy.PackedPointRecord(raw, file.point_format)
             x, y, z = (
                 raw[axis] * scale + offset for axis, scale, offset in zip("XYZ", file.scales, file.offsets, strict=True)

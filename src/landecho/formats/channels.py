@@ -1,6 +1,5 @@
 """Which laser channel each point belongs to: by the path of its file, or by one of its fields."""
 
-import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +14,7 @@ from landecho.cloud.points import NO_CHANNEL
 from landecho.errors import LandechoError, choices, listing
 from landecho.formats.las import LAZ_CHUNK, CloudFile
 from landecho.formats.las_attributes import CHANNEL_FIELDS, ChannelCode, channel_values
+from landecho.formats.paths import split_common
 from landecho.formats.survey import Survey
 
 ChannelsOption = str | Mapping[str, str] | None
@@ -143,10 +143,8 @@ def _values_seen(field: str, file: CloudFile) -> np.ndarray:
 
 def path_spellings(files: Sequence[CloudFile]) -> list[tuple[str, ...]]:
     """What patterns are tried on, in turn: a file's path below its input, below all inputs, and its name alone."""
-    whole = [Path(os.path.normpath(file.path.absolute())) for file in files]
-    root = os.path.commonpath([path.parent for path in whole])
+    below = split_common([file.path.absolute() for file in files])[1]
     forms = (
-        (file.relative.with_name(path.name), path.relative_to(root), Path(path.name))
-        for file, path in zip(files, whole, strict=True)
+        (file.relative.with_name(path.name), path, Path(path.name)) for file, path in zip(files, below, strict=True)
     )
     return [tuple(form.as_posix().lower() for form in each) for each in forms]

@@ -30,7 +30,7 @@ def read_matrix(source: Any, encoding: str | None, note: Note) -> Matrix:
     if isinstance(source, str | os.PathLike):
         path, sheet = split_layer(source)
         is_book = path.suffix.lower() in SPREADSHEET_SUFFIXES
-        return _matrix(spreadsheet_rows(path, sheet, note) if is_book else text_rows(path, encoding), str(path))
+        return _matrix(spreadsheet_rows(path, sheet, note) if is_book else text_rows(path, encoding, note), str(path))
     cells = np.atleast_2d(np.asarray(source, object))
     columns = list(getattr(source, "columns", range(1, cells.shape[1] + 1)))
     if len(columns) == len(cells) + 1 and hasattr(source, "columns"):  # the names are a column, as read_csv gives

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from landecho.errors import LandechoError, PassingError, listing
-from landecho.formats.paths import UNFINISHED, Location, PathLike
+from landecho.formats.paths import UNFINISHED, Location, PathLike, identity
 from landecho.formats.provenance import Record
 from landecho.formats.remote import is_url
 from landecho.formats.stamps import SIDECAR, stamp
-from landecho.formats.work_folder import WorkFolder
+from landecho.formats.work_folder import INSIDE, WorkFolder
 from landecho.version import __version__
 
 HOLES, _DRAFT = "landecho-holes.json", "draft"
@@ -45,7 +45,8 @@ class Output:
         if path.is_file():
             raise LandechoError(f"{path} is a file. Give -o the name of a folder.")
         _spare_inputs([path / name for name in names], inputs)
-        if path.exists() and any(path.iterdir()) and not (overwrite or (path / UNFINISHED).exists()):
+        present = {each.name for each in path.iterdir()} - {INSIDE} if path.exists() else set()
+        if present and not (overwrite or UNFINISHED in present):
             raise LandechoError(f"{path} is not empty. Choose another folder, or add --overwrite.")
         return cls(path, names)
 
@@ -63,7 +64,13 @@ class Output:
             if not draft.exists() or not work.is_ours:
                 raise LandechoError(f"Another run has started writing {self.path}. Give each run its own output.")
             self._stamp(draft, {"landecho": __version__} | (record() or {}))
-            self._publish(draft, target)
+            try:
+                self._publish(draft, target)
+            except PermissionError as error:
+                raise PassingError(
+                    f"{error.filename2 or error.filename} cannot be replaced. "
+                    "Close it in other programs, or check its permissions, and run again."
+                ) from None
         except BaseException as error:
             work.close(keep_done=worth_resuming(error))
             if type(error).__module__ in ("pyogrio.errors", "sqlite3"):
@@ -126,7 +133,7 @@ def _local(path: PathLike) -> Path:
 
 
 def _spare_inputs(targets: Iterable[Path], inputs: Iterable[Location]) -> None:
-    sources = {path.resolve() for path in inputs}
+    sources = {identity(path) for path in inputs if isinstance(path, Path) and path.exists()}
     for target in targets:
-        if target.resolve() in sources:
+        if target.exists() and identity(target) in sources:
             raise LandechoError(f"{target} is an input, and inputs are never changed. Give -o another place.")

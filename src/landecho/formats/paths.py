@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import takewhile
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from landecho.errors import LandechoError
 from landecho.formats.remote import MissingError, Remote, is_url
@@ -45,12 +45,10 @@ def find_files(
             problem = f"holds no {', '.join(suffixes)} files" if is_folder else "matches no file"
             raise LandechoError(f"{given} {problem}. Check the path.")
         for path, relative in matches:
-            found.setdefault(_identity(path), (path, relative))
+            found.setdefault(identity(path), (path, relative))
     files = dict(sorted(found.values(), key=lambda pair: pair[0] if isinstance(pair[0], Path) else pair[0].absolute()))
     if len(set(files.values())) < len(files):
-        whole = {path: Path(os.path.normpath(path.absolute())) for path in files}
-        root = os.path.commonpath(list(whole.values()))
-        files = {path: whole[path].relative_to(root) for path in files}
+        files = dict(zip(files, split_common([path.absolute() for path in files])[1], strict=True))
         if len(set(files.values())) < len(files):
             raise LandechoError(
                 "Some addresses differ only in their port or query. Download those under their own names."
@@ -58,7 +56,21 @@ def find_files(
     return files
 
 
-def _identity(path: Location) -> object:
+def split_common(paths: Sequence[PurePath]) -> tuple[Path, list[Path]]:
+    """The folders that absolute paths start with, and the rest of each. A drive counts as a folder."""
+    rows = []
+    for path in paths:
+        whole = type(path)(os.path.normpath(path))
+        rows.append([*re.findall(r"[^\\/:?]+", whole.anchor), *whole.parts[1:]])
+    shared = [
+        names[0]
+        for names in takewhile(lambda names: len(set(names)) == 1, zip(*(row[:-1] for row in rows), strict=False))
+    ]
+    return Path(*shared), [Path(*row[len(shared) :]) for row in rows]
+
+
+def identity(path: Location) -> object:
+    """The same for all names of one file: through links, or in another letter case where the disk ignores that."""
     if isinstance(path, Remote):
         return path
     if not path.exists():

@@ -17,6 +17,8 @@ from landecho.formats.table import Table
 SPREADSHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _LARGEST = 2**30  # bytes
+# A table has too few words to tell one code page from another.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 SUMMARY_ROW = re.compile(
     r"(grand )?(totals?|totalt|sum|summa|summe|average|mean|gjennomsnitt|snitt|medel|mittelwert|moyenne)\s*:?",
     re.IGNORECASE,
@@ -25,27 +27,28 @@ _ZERO_PADDED = re.compile(r"^0\d", re.MULTILINE)
 
 
 def read_text_table(path: Path, encoding: str | None, note: Note) -> Table:
-    return _table(text_rows(path, encoding), path, note)
+    return _table(text_rows(path, encoding, note), path, note)
 
 
 def read_spreadsheet(path: Path, sheet: str | None, note: Note) -> Table:
     return _table(spreadsheet_rows(path, sheet, note), path, note)
 
 
-def text_rows(path: Path, encoding: str | None) -> list[list[str]]:
-    import charset_normalizer
+def text_rows(path: Path, encoding: str | None, note: Note) -> list[list[str]]:
+    import chardet
 
     if path.stat().st_size > _LARGEST:
         raise LandechoError(f"{path} is over 1 GB, too large for a text table. Save it as Parquet.")
     remedy = "Save it as CSV in UTF-8, or name its encoding with --encoding."
-    try:
-        if encoding:
-            text = path.read_text(encoding)
-        elif match := charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best():
-            text = str(match)
-        else:
+    content = path.read_bytes()
+    if encoding is None:
+        found = chardet.detect(content, max_bytes=_LARGEST, include_encodings=_ENCODINGS, no_match_encoding=None)
+        if (encoding := found["encoding"]) is None:
             raise LandechoError(f"{path} is not a text table in a common encoding. {remedy}")
-        lines = io.StringIO(text.removeprefix("\ufeff"), newline=None).readlines()
+        if encoding == "Windows-1252":
+            note(f"Read {path} as Windows-1252. If its letters come out wrong, name its encoding with --encoding.")
+    try:
+        lines = io.StringIO(content.decode(encoding).removeprefix("\ufeff"), newline=None).readlines()
         # Title rows mislead the detection, and the last rows of a sample are data.
         delimiter = _delimiter("".join(lines[len(lines[:60]) // 2 : 60]))
         return list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=False))

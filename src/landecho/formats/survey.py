@@ -1,11 +1,9 @@
 """A survey: all the cloud files of one job, in one reference system."""
 
-import os
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 from pyproj import CRS
@@ -13,7 +11,7 @@ from pyproj import CRS
 from landecho.errors import LandechoError, counted, listing
 from landecho.formats.holes import Hole
 from landecho.formats.las import CloudFile
-from landecho.formats.paths import Location
+from landecho.formats.paths import Location, split_common
 from landecho.geo.crs import (
     crs_name,
     horizontal,
@@ -64,8 +62,8 @@ class Survey:
     def name(self) -> str:
         """For messages: the one file, or the folder that holds them all."""
         paths = [file.path for file in self.files]
-        folder = os.path.commonpath([path.absolute() for path in paths])
-        return str(paths[0]) if len(paths) == 1 else f"the {len(paths):,} clouds in {Path(folder).name or folder}"
+        folder = split_common([path.absolute() for path in paths])[0].name
+        return str(paths[0]) if len(paths) == 1 else f"the {len(paths):,} clouds{f' in {folder}' * bool(folder)}"
 
     @property
     def box(self) -> Box:
@@ -108,9 +106,10 @@ def _names(files: list[CloudFile]) -> str:
 
 
 def _note_copies(files: list[CloudFile], note: Note) -> None:
+    """Z is not compared, as a normalised copy may lie in a folder below its source."""
     alike = defaultdict(list)
     for file in files:
-        alike[file.count, *file.low, *file.high].append(file)
+        alike[file.count, *file.low[:2], *file.high[:2]].append(file)
     if copies := [file for group in alike.values() if len(group) > 1 for file in group]:
         note(f"{_names(copies)} match in point count and bounds. All were read; if some are copies, move them away.")
 

@@ -83,6 +83,11 @@ def _xyz(lines: Lines, note: Callable[[str], None]) -> Iterator[Points]:
             f"{lines.path}, line {lines.number + 1}, has {layout.width} values for {len(names)} column names. "
             "Write plain numbers, without grouped thousands."
         )
+    heading = layout.fields(titles[-1].strip()) if titles and layout.delimiter and not is_comment(titles[-1]) else []
+    if names is None and len(heading) == layout.width > 3 and all(heading):
+        raise LandechoError(
+            f"{lines.path} has the columns {listing(heading, 8)}. If it is a point cloud, name three of them x, y and z."
+        )
     numeric = [
         k
         for k in range(layout.width)

@@ -1,5 +1,6 @@
 """`OUT.partial/`: where an output is built, and where finished work waits for the next run if this one fails."""
 
+import os
 import shutil
 import uuid
 from contextlib import suppress
@@ -8,6 +9,7 @@ from pathlib import Path
 from landecho.errors import LandechoError
 
 _MARK, _DONE = "landecho-work-folder", "done"
+INSIDE = "landecho.partial"
 
 
 class WorkFolder:
@@ -17,7 +19,10 @@ class WorkFolder:
     """
 
     def __init__(self, target: Path) -> None:
-        self._root, self._token = target.with_name(f"{target.name}.partial"), uuid.uuid4().hex
+        # Files cannot be moved into a disk from beside it, as when a container's volume is the output.
+        has_no_beside = target.is_dir() and (os.path.ismount(target) or not os.access(target.parent, os.W_OK))
+        self._root = target / INSIDE if has_no_beside else target.with_name(f"{target.name}.partial")
+        self._token = uuid.uuid4().hex
         self.own, self.done, self._mark = self._root / self._token, self._root / _DONE, self._root / _MARK
         if self._root.is_symlink() or (
             self._root.exists() and not self._mark.is_file() and (self._root.is_file() or any(self._root.iterdir()))
@@ -53,4 +58,6 @@ def remove(path: Path) -> None:
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
     else:
-        shutil.rmtree(path.rename(path.with_name(f"{uuid.uuid4().hex}.removed")), ignore_errors=True)
+        with suppress(PermissionError):  # Windows renames no folder in which a file is open
+            path = path.rename(path.with_name(f"{uuid.uuid4().hex}.removed"))
+        shutil.rmtree(path, ignore_errors=True)

@@ -82,8 +82,9 @@ def calibrate(
         folder = stage_folder(inputs, output, overwrite, [*cloud_names(survey, None), *_TABLES])
         finish = writer(folder, inputs, survey, None, (_RAW,)) if folder else as_frame
 
-        with run.messages.progress("Decoding", sum(file.count for file in survey.files)) as advance:
-            survey = unpacked(survey, run.scratch("records"), run.workers, advance)
+        if not run.cluster:  # whose workers decode side by side
+            with run.messages.progress("Decoding", sum(file.count for file in survey.files)) as advance:
+                survey = unpacked(survey, run.scratch("records"), run.workers, advance)
         evidence = collect_evidence(survey, recipe, run, shapes)
         found, surfaces = Calibration.estimate(evidence, recipe, _given(flown, evidence, run), exponent), None
         if distance and found.correction.reference_range:

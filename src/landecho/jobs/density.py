@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import shapely
 
 from landecho.engine.run import Run
 from landecho.errors import LandechoError, counted, listing
@@ -102,16 +103,17 @@ def density(
         if next(iter(results), None) is None:
             raise LandechoError(f"There is no usable first return in {survey.name}. Check it with `landecho info`.")
         tables = DensityTables(results, channel_names(source.recipe))
+        holes = shapely.union_all([shapely.box(*box) for box in survey.hole_boxes])
         lines, zone_table, zone_lines, rates = tables.by_line, None, None, None
         if placed and surfaces is not None:
-            columns, zone_lines = tables.by_zone(placed.shapes)
+            columns, zone_lines = tables.by_zone(placed.shapes, holes)
             zone_table, rows = placed.table.extended(columns, run.note), zone_lines["zone"].to_numpy()
             zone_lines["zone"] = np.array(placed.table.identifiers()[1])[rows]
             zone_lines.insert(1, "surface", surfaces[rows])
             if len(missed := np.flatnonzero((columns["covered"] == 0) & placed.has_geometry)):
                 run.note(f"No line passes over {listing(placed.table.labels(missed))} of {placed.table.name}.")
 
-        cells = DensityCells.of(results, tables.channels, grid, run)
+        cells = DensityCells.of(results, tables.channels, grid, holes, run)
         by_channel = tables.by_channel(cells.void_shares)
         summary = source.facts | {"cell": grid.cell, "area_ha": tables.covered / 10_000, "lines": tables.lines.size}
         summary["channels"] = dict(zip(by_channel.index, records(by_channel), strict=True))

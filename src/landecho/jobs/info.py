@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from landecho.formats.channels import ChannelsOption
 from landecho.formats.cloud_files import is_cloud_name
 from landecho.formats.holes import Hole
 from landecho.formats.las import CloudFile
-from landecho.formats.paths import CLOUD_SUFFIXES, IMAGE_SUFFIXES, Location, PathLike, located
+from landecho.formats.paths import CLOUD_SUFFIXES, IMAGE_SUFFIXES, Location, PathLike, find_files, located
 from landecho.formats.point_arrays import is_in_memory
 from landecho.formats.remote import Remote
 from landecho.formats.stamps import SIDECAR, read_stamp
@@ -26,6 +27,8 @@ from landecho.formats.survey import survey_of
 from landecho.geo.crs import crs_name, parse_crs
 from landecho.jobs.inputs import checked_clouds
 from landecho.jobs.results import Summary
+
+_RASTERS_AND_MODELS = (*IMAGE_SUFFIXES, ".landecho")
 
 
 def info(
@@ -44,15 +47,15 @@ def info(
     """
     given, forced = parse_crs(crs, "--crs"), parse_crs(force_crs, "--force-crs")
     items = [inputs] if is_in_memory(inputs) or isinstance(inputs, str | os.PathLike) else list(inputs)
-    others = [located(item) for item in items if not is_in_memory(item) and _is_other_file(item)]
-    clouds = [item for item in items if is_in_memory(item) or located(item) not in others]
+    found = [[] if is_in_memory(item) else _other_files(item) for item in items]
+    clouds = [item for item, files in zip(items, found, strict=True) if not files]
     summary: Summary = {"problems": []}
     with Run(workers=workers, quiet=quiet) as run:
         if clouds:
             summary = _clouds(clouds, Recipe().with_channels(channels), given, forced, run)
-        for path in others:
+        for path in chain(*found):
             record = read_stamp(path) if isinstance(path, Path) else None
-            if record and path.suffix.lower() not in (".landecho", *IMAGE_SUFFIXES):
+            if record and path.suffix.lower() not in _RASTERS_AND_MODELS:
                 kind, description = "outputs", Summary()
             else:
                 kind, description = (
@@ -63,11 +66,17 @@ def info(
     return summary
 
 
-def _is_other_file(item: PathLike) -> bool:
+def _other_files(item: PathLike) -> list[Location]:
+    """What this names besides clouds. A folder that holds any clouds stands for them alone."""
     file = located(item)
-    if isinstance(file, Remote):
-        return file.suffix.lower() in (".landecho", *IMAGE_SUFFIXES) and "*" not in file.name
-    return file.is_file() and (not is_cloud_name(item) or Path(f"{file}{SIDECAR}").exists())
+    if isinstance(file, Path) and file.is_file():
+        return [file] if not is_cloud_name(item) or Path(f"{file}{SIDECAR}").exists() else []
+    if file.suffix.lower() in _RASTERS_AND_MODELS:
+        return list(find_files([item], _RASTERS_AND_MODELS))
+    if isinstance(file, Path) and file.is_dir():
+        files = list(find_files([item], (*CLOUD_SUFFIXES, *_RASTERS_AND_MODELS)))
+        return [] if any(each.suffix.lower() in CLOUD_SUFFIXES for each in files) else files
+    return []
 
 
 def _clouds(clouds: list[Any], recipe: Recipe, given: Any, forced: Any, run: Run) -> Summary:
