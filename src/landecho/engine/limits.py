@@ -13,13 +13,13 @@ from landecho.formats.las import CloudFile
 from landecho.formats.survey import Survey
 from landecho.geo.lattice import BLOCK, TICKS, BlockKey, Box
 
-BYTES_A_POINT = 200  # of a block at work, in the most demanding jobs
+BYTES_A_POINT = 250  # of a block at work: what the most demanding jobs take, and some to spare
 _MOST_IN_BLOCK = 2**31 - 1
 _FILLS_A_BLOCK, _MANY_CELLS, _MOST_CELLS_A_POINT = 1000, 10**9, 100
 
 
 def machine_memory() -> float:
-    """Bytes, within the limit of a container or a batch job. Unknown on Windows, which refuses memory and kills none."""
+    """Bytes, within the limit of a container or a batch job. Unknown on Windows, which kills no process for it."""
     sizes = [inf]
     with suppress(AttributeError, ValueError, OSError):
         sizes.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))

@@ -86,7 +86,7 @@ def _xyz(lines: Lines, note: Callable[[str], None]) -> Iterator[Points]:
     heading = layout.fields(titles[-1].strip()) if titles and layout.delimiter and not is_comment(titles[-1]) else []
     if names is None and len(heading) == layout.width > 3 and all(heading):
         raise LandechoError(
-            f"{lines.path} has the columns {listing(heading, 8)}. If it is a point cloud, name three of them x, y and z."
+            f"{lines.path} has the columns {listing(heading, 8)}. If it is a cloud, name three of them x, y and z."
         )
     numeric = [
         k
