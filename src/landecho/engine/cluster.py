@@ -1,12 +1,14 @@
 """A Dask cluster as the place where tasks run."""
 
 import io
+import json
 import os
 import pickle
 import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import is_dataclass, replace
 from pathlib import Path
@@ -136,29 +138,31 @@ def _applied(task: Parcel, item: Parcel) -> Any:
 
 
 def _connected(scheduler: Any) -> Any:
-    options: dict[str, Any] = {"timeout": CONNECT_SECONDS, "set_as_default": False}
+    address = scheduler
     if isinstance(scheduler, os.PathLike) or str(scheduler).endswith(".json"):
-        deadline = time.monotonic() + CONNECT_SECONDS  # a script may have started the scheduler just now
-        while not Path(scheduler).is_file():
-            if time.monotonic() > deadline:
-                raise PassingError(f"The scheduler file {scheduler} does not exist. Start `dask scheduler` first.")
-            time.sleep(0.1)
-        options["scheduler_file"], scheduler = str(scheduler), None
+        address = _address_in(Path(scheduler))
     elif not (":" in scheduler if isinstance(scheduler, str) else hasattr(scheduler, "scheduler_address")):
         raise LandechoError(f"--scheduler takes an address such as tcp://host:8786 or a .json file, not {scheduler!r}.")
     try:
-        return distributed.Client(scheduler, **options)
+        return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except OSError, ValueError, TypeError, RuntimeError:
         raise PassingError(
-            f"No Dask scheduler answers at {scheduler or options['scheduler_file']}. "
-            "Start `dask scheduler`, and give the address that it prints."
+            f"No Dask scheduler answers at {scheduler}. Start `dask scheduler`, and give the address that it prints."
         ) from None
+
+
+def _address_in(file: Path) -> str:
+    deadline = time.monotonic() + CONNECT_SECONDS  # a script may have started the scheduler just now
+    while time.monotonic() < deadline:
+        with suppress(FileNotFoundError, ValueError, LookupError, TypeError):
+            return str(json.loads(file.read_bytes())["address"])
+        time.sleep(0.1)
+    fault = "names no address" if file.exists() else "does not exist"
+    raise PassingError(f"The scheduler file {file} {fault}. Start `dask scheduler --scheduler-file {file}` first.")
 
 
 @contextmanager
 def _explained() -> Iterator[None]:
-    from concurrent.futures import CancelledError
-
     try:
         yield
     except distributed.KilledWorker:
