@@ -139,6 +139,7 @@ def test_faults_of_addresses_are_explained(web, district, monkeypatch):
     for clouds, message in [
         (f"{web.url}/none.laz", "none.laz does not exist"),
         (f"http://{HOST}:{free_port()}/a.laz", "could not be fetched"),
+        (f"http://{HOST}:{free_port()}/tiles/", "could not be fetched"),
         (f"ftp://{HOST}/a.laz", "may be paths, or start with"),
         ("s3://bucket/a.laz", "no keys"),
     ]:

@@ -91,8 +91,9 @@ class Remote:
                 if not self.on_s3 or self.suffix.lower() in suffixes:
                     raise
         root = PurePosixPath(pattern.string[: pattern.start()] + "x").parent if pattern else self.absolute()
+        options = {"detail": True} | ({} if self.on_s3 else {"on_error": _raise_unless_missing})
         listed = self._ask(
-            lambda files, url: (files.glob if pattern else files.find)(url, detail=True), PAUSES[:_FIRST_CONTACT]
+            lambda files, url: (files.glob if pattern else files.find)(url, **options), PAUSES[:_FIRST_CONTACT]
         )
         found = []
         for name, facts in sorted(listed.items()):
@@ -117,7 +118,9 @@ class Remote:
 
         def attempt(files: Any, url: str) -> tuple[int, bytes]:
             end = min(start + next(lengths), self.size)
-            content = files.cat_file(url, start=start, end=end)
+            # Given a start and an end, fsspec would throw away a whole file that a web server sends instead.
+            part = {"start": start, "end": end} if self.on_s3 else {"headers": {"Range": f"bytes={start}-{end - 1}"}}
+            content = files.cat_file(url, **part)
             if len(content) not in (end - start, self.size):
                 raise EOFError("the answer was cut short")
             return start * (len(content) < self.size), content
@@ -153,6 +156,12 @@ class Remote:
         if status in (404, 410) or (isinstance(error, FileNotFoundError) and (self.on_s3 or not error.__cause__)):
             return MissingError(f"{self} does not exist. Check the address.")
         return None
+
+
+def _raise_unless_missing(error: OSError) -> None:
+    """A dead link is no loss, but a folder that could not be listed would leave its files out unnoticed."""
+    if not isinstance(error, FileNotFoundError):
+        raise error
 
 
 class RemoteStream(io.RawIOBase):
@@ -206,7 +215,8 @@ def _file_system(on_s3: bool, variables: tuple[tuple[str, str], ...]) -> Any:
 
         if not on_s3:
             limits = aiohttp.ClientTimeout(sock_connect=20, sock_read=60)
-            return fsspec.filesystem("http", encoded=True, client_kwargs={"timeout": limits, "trust_env": True})
+            client = {"timeout": limits, "trust_env": True}
+            return fsspec.filesystem("http", encoded=True, retries=0, client_kwargs=client)
         public = dict(variables).get("AWS_NO_SIGN_REQUEST", "").upper() in ("YES", "TRUE", "ON", "1")
         once = {"retries": {"total_max_attempts": 1}}
         return fsspec.filesystem(
