@@ -151,9 +151,11 @@ def test_faults_of_the_set_up_are_explained(district, monkeypatch):
     from landecho.engine import cluster
 
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.1)
+    Path("b.json").write_text("{}")
     for scheduler, message in [
         (f"tcp://{HOST}:{free_port()}", "No Dask scheduler"),
         ("a.json", "not exist"),
+        ("b.json", "names no address"),
         (4, "takes"),
     ]:
         with pytest.raises(LandechoError, match=message):

@@ -137,7 +137,7 @@ def test_info_suggests_no_channels_for_a_real_scan_with_one_beam(data):
 def test_the_command_line_shows_and_takes_channels(points, tmp_path, capsys):
     files = str(write_by_channel(tmp_path / "files", points))
     assert run(["info", files]) == 0
-    assert "--channels 'c1=*c1*,c2=*c2*,c3=*c3*'" in capsys.readouterr().out
+    assert '--channels "c1=*c1*,c2=*c2*,c3=*c3*"' in capsys.readouterr().out
     assert run(["info", files, "--channels", BY_PATH, "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["channels"]["green"] == (points["user_data"] == 3).sum()
     assert run(["denoise", files, "--channels", BY_PATH, "-o", str(tmp_path / "clean")]) == 0

@@ -35,6 +35,11 @@ def test_an_input_is_never_replaced(tmp_path):
     assert path.read_bytes() == before
 
 
+def test_a_folder_is_not_given_the_name_of_a_file(tmp_path):
+    with pytest.raises(LandechoError, match="not a file such as"):
+        Output.folder(tmp_path / "density.tif", [], overwrite=False, inputs=())
+
+
 def test_an_input_is_known_under_any_name(tmp_path):
     """A hard link stands in for another letter case on macOS."""
     (tmp_path / "a.tif").touch()

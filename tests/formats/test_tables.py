@@ -25,6 +25,7 @@ def read(tmp_path, text, encoding="utf-8", **options):
         (NORDIC.replace("\n", "\r\n"), "cp1252"),
         (CLEAN.replace(",", "\t"), "utf-16"),
         ("Feltskjema 2024;;;;\n;;;;\n" + NORDIC.replace("\n8", "\n;;;;\n8") + ";;;;\n", "cp1252"),
+        (NORDIC.replace("\n", "\n-;-;;--;-\n", 1), "utf-8"),
         ("sep=;\n" + NORDIC, "utf-8"),
         (NORDIC.replace("1234,5", "1 234,5"), "utf-8"),
         (NORDIC.replace("1234,5", "1.234,5"), "utf-8"),

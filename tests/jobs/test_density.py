@@ -55,6 +55,11 @@ def test_planned_density_follows_from_the_settings_and_is_not_extrapolated():
     assert any("not extrapolated" in note for note in found.summary["notes"])
 
 
+def test_a_plan_for_one_of_several_channels_is_doubted():
+    found = density(pulses(0.5, 0.5), plan=pd.DataFrame({"density": [2]}))
+    assert any("times the planned density" in note for note in found.summary["notes"])
+
+
 @pytest.fixture(scope="module")
 def two_lines():
     """4 and 2 pulses per square metre, which overlap in the east. The first line's pulses come back twice."""

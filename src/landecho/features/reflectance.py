@@ -70,6 +70,8 @@ def known_reflectance(table: Table, channels: Sequence[str]) -> np.ndarray:
                     "Give reflectance as a share above 0, such as 0.25 for 25 %."
                 )
     if np.isnan(known).all():
-        wanted = listing(f"reflectance_{name}" for name in channels) if len(channels) > 1 else "reflectance"
-        raise LandechoError(f"{table.name} gives no reflectance. Add it, in columns named {wanted}.")
+        wanted = "the column reflectance, or use --channels for a column reflectance_NAME of each"
+        if len(channels) > 1:
+            wanted = f"the columns {listing(f'reflectance_{name}' for name in channels)}"
+        raise LandechoError(f"{table.name} gives no reflectance. Add {wanted}.")
     return known

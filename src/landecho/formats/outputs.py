@@ -16,6 +16,7 @@ from landecho.formats.work_folder import INSIDE, WorkFolder
 from landecho.version import __version__
 
 HOLES, _DRAFT = "landecho-holes.json", "draft"
+_FILE_SUFFIXES = (".las", ".laz", ".tif", ".tiff", ".gpkg", ".csv", ".html")
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class Output:
         path, names = _local(path), tuple(map(Path, members))
         if path.is_file():
             raise LandechoError(f"{path} is a file. Give -o the name of a folder.")
+        if path.suffix.lower() in _FILE_SUFFIXES and not path.exists():
+            raise LandechoError(f"-o names the folder for this command's results, not a file such as {path}.")
         _spare_inputs([path / name for name in names], inputs)
         present = {each.name for each in path.iterdir()} - {INSIDE} if path.exists() else set()
         if present and not (overwrite or UNFINISHED in present):

@@ -91,7 +91,8 @@ def _cell_text(cell: object) -> str:
 
 
 def _table(rows: list[list[str]], path: Path, note: Note) -> Table:
-    numbered = [(line, cells) for line, row in enumerate(rows, 1) if any(cells := [cell.strip() for cell in row])]
+    numbered = [(line, list(map(str.strip, row))) for line, row in enumerate(rows, 1)]
+    numbered = [(line, cells) for line, cells in numbered if "".join(cells).strip("-")]  # not blank, and not a rule
     numbered = _without_titles_and_footers(numbered, path, note)
     if len(numbered) < 2:
         raise LandechoError(f"{path} has no rows below a header. Check that it is the right file.")

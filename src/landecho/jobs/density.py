@@ -30,6 +30,7 @@ from landecho.jobs.results import Summary, closing_with_report, stage_folder, wr
 from landecho.jobs.table_results import records, write_tables
 
 _MAP, _TABLES = "density.tif", ("lines.csv", "zones.csv", "zone_lines.csv", "rates.csv")
+_HIGHEST_RATE = 1.5  # that a nominal plan explains
 
 
 @dataclass(frozen=True, repr=False)
@@ -162,6 +163,11 @@ def _rates(lines: pd.DataFrame, zone_lines: pd.DataFrame | None, heights: tuple[
     rates = rate_table(rows, heights)
     if heights and rates["height"].isna().all():
         raise LandechoError("--height needs the heights that were flown. Add the column height to the plan.")
+    if (usual := rates["rate"].median()) > _HIGHEST_RATE:
+        run.note(
+            f"The clouds have {usual:.1f} times the planned density, so the rates may hide a loss. Check the plan's "
+            "units, and if the scanner has several channels, name them with --channels."
+        )
     if len(beyond := rates.loc[rates["rate"].isna(), "height"].unique()):
         run.note(
             f"Rates are not extrapolated, so some surfaces have none at {listing(f'{each:g} m' for each in beyond)}."
