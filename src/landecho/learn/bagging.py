@@ -15,7 +15,7 @@ _VALUES_AT_ONCE = 100_000
 
 def averaged_equation(design: Design, transform: str, size: int, rounds: int, seed: int) -> Equation:
     """Each round gives the plots random weights, and picks the best `size` predictors from half of the candidates."""
-    columns, count = np.vstack([design.scaled(transform).values.T, design.response(transform)]), len(design.names)
+    columns, count = design.columns(transform).T.copy(), len(design.names)
     offered, plots = max(min(count, _FEWEST_CANDIDATES), count // 2), len(design.observed)
     size = min(size, offered, max(plots // _PLOTS_PER_PREDICTOR, 1))
     weights, drawn = _draws(plots, count, offered, rounds, seed)

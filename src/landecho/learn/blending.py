@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from landecho.learn.bagging import averaged_equation
-from landecho.learn.design import Design, standardised
+from landecho.learn.design import Design
 from landecho.learn.extra_trees import tree_mean
 from landecho.learn.folds import folds
 from landecho.learn.regression import Fit, Regression
@@ -56,7 +56,7 @@ def _makers(
         "equation": lambda: plain.equation,
         "averaged equations": lambda: averaged_equation(design, plain.transform, size, rounds, seed),
         "averaged wider equations": lambda: averaged_equation(design, root, size + 1, rounds, seed + 1),
-        "trees": lambda: tree_mean(design, root, trees, seed),
+        "decision trees": lambda: tree_mean(design, root, trees, seed),
     }
     return makers if len(design.names) else dict.fromkeys(makers, lambda: plain.equation)
 
@@ -65,7 +65,7 @@ def _screened(design: Design, plain: Fit) -> Design:
     """Of very many candidates: the plain equation's, and those most correlated with the response."""
     if len(design.names) <= _MOST_CANDIDATES:
         return design
-    values, response = design.scaled(plain.transform).values, design.response(plain.transform)
-    strength = np.abs(standardised(values)[0].T @ response)
+    columns = design.standardised(plain.transform)
+    strength = np.abs(columns[:, -1] @ columns[:, :-1])
     strength[np.isin(design.names, plain.equation.predictors)] = np.inf
     return design.part(columns=np.sort(np.argsort(-strength, kind="stable")[:_MOST_CANDIDATES]))

@@ -49,6 +49,7 @@ class Design:
         low, high, span = observed.min(), observed.max(), np.ptp(observed)
         self.limits = np.array([max(low - span / 2, 0) if low >= 0 else low - span / 2, high + span / 2])
         self._scaled: dict[str, Scaled] = {}
+        self._standardised: dict[str, np.ndarray] = {}
 
     def part(self, rows: np.ndarray | slice = slice(None), columns: np.ndarray | slice = slice(None)) -> "Design":
         return Design(self.given[rows][:, columns], tuple(self.names[columns]), self.observed[rows], self.places[rows])
@@ -71,18 +72,30 @@ class Design:
     def response(self, transform: str) -> np.ndarray:
         return to_scale(self.observed, TRANSFORMS[transform][0])
 
+    def columns(self, transform: str) -> np.ndarray:
+        """The candidates, and last the response."""
+        return np.column_stack([self.scaled(transform).values, self.response(transform)])
+
+    def standardised(self, transform: str) -> np.ndarray:
+        if transform not in self._standardised:
+            self._standardised[transform] = np.ascontiguousarray(standardised(self.columns(transform))[0])
+        return self._standardised[transform]
+
     def with_intercept(self, transform: str, subset: np.ndarray) -> np.ndarray:
-        return np.column_stack([np.ones(len(self.observed)), self.scaled(transform).values[:, subset]])
+        columns = np.ones((len(self.observed), len(subset) + 1))
+        columns[:, 1:] = self.scaled(transform).values[:, subset]
+        return columns
 
     def ratio(self, transform: str, fitted: np.ndarray) -> float:
         """Undoes the bias of a back-transformation (Snowdon 1991)."""
-        back = from_scale(fitted, scale := TRANSFORMS[transform][0]).mean()
-        return 1.0 if scale == "none" or back == 0 else float(self.observed.mean() / back)
+        back = from_scale(fitted, scale := TRANSFORMS[transform][0]).sum()
+        return 1.0 if scale == "none" or back == 0 else float(self.observed.sum() / back)
 
     def error(self, transform: str, fitted: np.ndarray, left_out: np.ndarray) -> float:
         """The RMSE on the original scale. Good for comparing fits, not for reporting."""
         predicted = self.ratio(transform, fitted) * from_scale(left_out, TRANSFORMS[transform][0])
-        return float(np.sqrt(np.mean((np.clip(predicted, *self.limits) - self.observed) ** 2)))
+        errors = predicted.clip(*self.limits) - self.observed
+        return float(errors @ errors / len(errors)) ** 0.5
 
     def equation(
         self, transform: str, subset: np.ndarray, coefficients: np.ndarray, covariance: np.ndarray | None = None

@@ -27,9 +27,13 @@ def grow_trees(features: np.ndarray, response: np.ndarray, count: int, seed: int
     """`features` has a row for each plot, and no gaps. The sum over the trees' leaves is their mean prediction."""
     values, shares = features.astype(np.float32), np.linspace(0, 1, BINS + 1)[1:-1]
     # Even steps give smooth predictions, and quantiles keep one wild value from squeezing the rest into one bin.
-    even = values.min(axis=0) + shares[:, None] * np.ptp(values, axis=0)
-    edges = np.sort((even + np.quantile(values, shares, axis=0)) / 2, axis=0).T.astype(np.float32, order="C")
-    codes = np.column_stack([np.searchsorted(*each) for each in zip(edges, values.T, strict=True)]).astype(np.int32)
+    rising, (beyond, below) = np.sort(values.T), np.modf(shares * (len(values) - 1))
+    lower, upper = rising[:, below.astype(int)], rising[:, below.astype(int) + 1]
+    even = rising[:, :1] + shares * (rising[:, -1:] - rising[:, :1])
+    edges = np.sort((even + lower + beyond * (upper - lower)) / 2).astype(np.float32, order="C")
+    codes = np.array(
+        [each.searchsorted(column) for each, column in zip(edges, values.T, strict=True)], np.int32
+    ).T.copy()
     mean, smallest = response.mean(), max(2, len(response) // _PLOTS_PER_SPLIT)
     roots, nodes, leaves = grown(codes, response - mean, count, smallest, first_state(seed))
     runs = np.arange(len(leaves) + 1, dtype=np.int32), np.zeros(len(leaves), np.int32)

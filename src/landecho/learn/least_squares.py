@@ -1,12 +1,18 @@
 """One least-squares fit, and its diagnostics."""
 
 from dataclasses import dataclass
+from math import log
 from typing import Any
 
 import numpy as np
 
 from landecho.accuracy.regression import two_sided_p
 from landecho.kernel import kernel
+
+
+def penalty(criterion: str, count: int) -> float:
+    """What a parameter costs under BIC, or else AIC."""
+    return log(count) if criterion == "bic" else 2.0
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,7 @@ class LeastSquares:
         """AIC or BIC, counting the variance as a parameter, as R does."""
         count, parameters = len(self.response), len(self.coefficients) + 1
         deviance = count * (np.log(2 * np.pi * self._squares / count) + 1)
-        return float(deviance + parameters * (2 if criterion == "aic" else np.log(count)))
+        return float(deviance + parameters * penalty(criterion, count))
 
     @property
     def freedom(self) -> int:

@@ -7,6 +7,7 @@ import numpy as np
 
 from landecho.accuracy.regression import two_sided_p
 from landecho.learn.design import TRANSFORMS, Design
+from landecho.learn.least_squares import penalty
 from landecho.learn.regression import Regression
 from landecho.model.equation import Equation, from_scale
 
@@ -44,7 +45,7 @@ class Logistic:
         return cls(back @ along, back @ inverse @ back.T, deviance, len(positive), penalised)
 
     def information(self, criterion: str) -> float:
-        return self.deviance + len(self.coefficients) * (float(np.log(self.count)) if criterion == "bic" else 2)
+        return self.deviance + len(self.coefficients) * penalty(criterion, self.count)
 
     def statistics(self) -> dict[str, Any]:
         errors = np.sqrt(np.diag(self.covariance))

@@ -1,6 +1,7 @@
 """Field plots with their features, and the checks that their values can be modelled."""
 
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 
@@ -42,8 +43,8 @@ class Plots:
     def design(self, values: np.ndarray, rows: np.ndarray, names: tuple[str, ...] | None = None) -> Design:
         """A feature that over half of these rows lack is no candidate."""
         offered = self.candidates if names is None else names
-        names = tuple(name for name in offered if np.isfinite(self.features[name][rows]).mean() >= 0.5)
-        return Design(matrix(self.features, names, rows), names, values[rows], self.places.numbers[rows])
+        known = np.isfinite(features := matrix(self.features, offered, rows)).mean(axis=0) >= 0.5
+        return Design(features[:, known], tuple(compress(offered, known)), values[rows], self.places.numbers[rows])
 
 
 def observed_values(table: Table, target: str, usable: np.ndarray, note: Note) -> np.ndarray:

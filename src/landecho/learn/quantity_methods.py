@@ -58,7 +58,7 @@ class Method:
             members = {"ridge regression": (ridge(design, self.regression.transforms(design)), 1.0)}
         elif self.name == "random-forest":
             scale = "sqrt-response" if self.regression.transform == "auto" else self.regression.transform
-            members = {"trees": (tree_mean(design, design.nearest(scale), TREES, self.seed), 1.0)}
+            members = {"decision trees": (tree_mean(design, design.nearest(scale), TREES, self.seed), 1.0)}
         else:
             members = blend(design, self.regression, fits[0], self.seed)
         return Learned(as_estimate(members), tuple(members), fits)

@@ -1,14 +1,15 @@
 """Subset regression with a choice of transformation, by least squares or with a random intercept for each place."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 
 from landecho.errors import LandechoError, listing
 from landecho.features.options import one_of
-from landecho.learn.design import TRANSFORMS, Design, standardised
-from landecho.learn.least_squares import LeastSquares
+from landecho.learn.design import TRANSFORMS, Design
+from landecho.learn.least_squares import LeastSquares, penalty
+from landecho.learn.likelihood import likeliest
 from landecho.learn.mixed import RandomIntercept
 from landecho.learn.subsets import best_subsets
 from landecho.model.equation import Equation
@@ -19,11 +20,18 @@ _SHORTLIST, _MIXED_SHORTLIST = 10, 5  # subsets of each size that cross-validati
 _MOST_PREDICTORS = 20
 
 
-class Fit(NamedTuple):
-    equation: Equation
+@dataclass(frozen=True)
+class Fit:
+    design: Design
     transform: str
+    subset: np.ndarray
     least_squares: LeastSquares
     error: float  # of plots left out after the predictors were chosen
+
+    @cached_property
+    def equation(self) -> Equation:
+        fit = self.least_squares
+        return self.design.equation(self.transform, self.subset, fit.coefficients, fit.covariance)
 
 
 @dataclass(frozen=True)
@@ -57,29 +65,28 @@ class Regression:
         return [best, *(fit for fit in fits if fit is not best)]
 
     def _best(self, design: Design, transform: str) -> Fit:
-        response = design.response(transform)
+        def fitted(subset: np.ndarray, *, restricted: bool = False) -> Fit:
+            given = design.with_intercept(transform, subset), design.response(transform)
+            fit = (
+                RandomIntercept.fit_places(*given, places, restricted=restricted)
+                if self.mixed
+                else LeastSquares.fit(*given)
+            )
+            return Fit(design, transform, subset, fit, design.error(transform, fit.fitted, fit.left_out))
 
-        def fitted(subset: np.ndarray, *, final: bool = False) -> LeastSquares:
-            columns = design.with_intercept(transform, subset)
-            if self.mixed:
-                return RandomIntercept.fit_places(columns, response, design.places, restricted=final)
-            return LeastSquares.fit(columns, response)
+        def loss(subset: np.ndarray) -> float:
+            if self.criterion == "cv":
+                return fitted(subset).error
+            deviance = likeliest(design.standardised(transform), subset, places, False)[1]
+            return deviance + len(subset) * penalty(self.criterion, len(places))
 
-        def error(fit: LeastSquares) -> float:
-            return design.error(transform, fit.fitted, fit.left_out)
-
+        places = design.places if self.mixed else np.zeros_like(design.places)
         keep = _MIXED_SHORTLIST if self.mixed else _SHORTLIST if self.criterion == "cv" else 1
-        subset, fit = min(
-            ((subset, fitted(subset)) for subset in self.shortlist(design, transform, keep)),
-            key=lambda trial: error(trial[1]) if self.criterion == "cv" else trial[1].information(self.criterion),
-        )
-        fit = fitted(subset, final=True) if self.mixed else fit
-        return Fit(design.equation(transform, subset, fit.coefficients, fit.covariance), transform, fit, error(fit))
+        return fitted(min(self.shortlist(design, transform, keep), key=loss), restricted=True)
 
     def shortlist(self, design: Design, transform: str, keep: int) -> list[np.ndarray]:
         """The `keep` best subsets of each size by least squares. No predictor at all is a candidate too."""
-        names, count = design.names, len(design.observed)
-        columns = standardised(np.column_stack([design.scaled(transform).values, design.response(transform)]))[0]
+        names, count, columns = design.names, len(design.observed), design.standardised(transform)
         if self.criterion != "none":
             largest = min(self.max_predictors, len(names), count // 3)  # at least three plots for each predictor
             return [np.empty(0, int), *best_subsets(columns.T @ columns, largest, keep, self.search)]

@@ -27,9 +27,9 @@ def best_subsets(correlations: np.ndarray, largest: int, keep: int = 1, search: 
         )
     exhaustive = min(largest, 1) if search == "stepwise" else exhaustive
     table = _search(correlations, exhaustive, keep)
-    subsets = [row[:size] for size, rows in enumerate(table, 1) for row in rows if row[0] >= 0]
+    subsets = [table[k, rank, : k + 1] for k in range(exhaustive) for rank in range(keep) if table[k, rank, 0] >= 0]
     chosen = table[-1, 0] if exhaustive else np.empty(0, np.int64)
-    while (chosen >= 0).all() and len(chosen) < largest and (grown := _stepped(correlations, chosen)) is not None:
+    while len(chosen) < largest and (chosen >= 0).all() and (grown := _stepped(correlations, chosen)) is not None:
         subsets.append(chosen := grown)
     return subsets
 

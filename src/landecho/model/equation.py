@@ -40,8 +40,11 @@ class Equation:
     def design(self, features: np.ndarray) -> np.ndarray:
         """`features` has a column for each predictor."""
         filled = np.where(np.isfinite(features), features, self.fills) + self.shifts
-        columns = [to_scale(filled[:, k], scale, self.least[k]) for k, scale in enumerate(self.scales)]
-        return np.column_stack([np.ones(len(features)), *columns])
+        design = np.ones((len(features), len(self.scales) + 1))
+        for scale in set(self.scales):
+            own = np.flatnonzero([each == scale for each in self.scales])
+            design[:, own + 1] = to_scale(filled[:, own], scale, self.least[own])
+        return design
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         fitted = (self.design(features) * self.coefficients).sum(axis=1)

@@ -89,7 +89,8 @@ def matrix(features: Columns, names: tuple[str, ...], rows: np.ndarray) -> np.nd
     for position, name in enumerate(names):
         if name in features:
             table[:, position] = features[name][rows]
-    return np.where(np.isfinite(table), table, np.nan)
+    table[np.isinf(table)] = np.nan
+    return table
 
 
 def describable(features: Columns, count: int) -> np.ndarray:
