@@ -111,7 +111,7 @@ def test_auto_follows_lines_with_equations_and_steps_with_trees():
     frame, noise = table(120)
     line = scores(frame.assign(v=5 + 3 * frame["a"] + frame["b"] + noise), method="auto")
     steps = scores(frame.assign(v=20 + 9 * ((frame["a"] > 5) ^ (frame["b"] > 5)) + noise), method="auto")
-    assert line["weights"].get("trees", 0) < 0.2 < 0.8 < steps["weights"]["trees"]
+    assert line["weights"].get("decision trees", 0) < 0.2 < 0.8 < steps["weights"]["decision trees"]
     assert line["rmse"] < 1.15
     assert steps["rmse"] < 0.8 * steps["plain"]["rmse"]
 
@@ -131,7 +131,7 @@ def test_on_twenty_plots_auto_is_not_much_worse_than_regression_and_finds_nothin
 def test_a_saved_blend_predicts_the_same_without_scikit_learn(tmp_path):
     frame, noise = table()
     model = train(frame.assign(v=20 + 9 * (frame["a"] > 5) + noise), method="auto", output=tmp_path / "v.landecho")
-    assert "trees" in model.summary["targets"]["v"]["weights"]
+    assert "decision trees" in model.summary["targets"]["v"]["weights"]
     frame.to_parquet(tmp_path / "rows.parquet")
     job = "import sys, landecho; landecho.predict('v.landecho', 'rows.parquet', output='a.csv'); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", job], cwd=tmp_path, capture_output=True, text=True, check=True)

@@ -23,14 +23,24 @@ def overlaps(polygons: np.ndarray, grid: Grid) -> Overlaps:
     parts, polygon_of = shapely.get_parts(shapely.orient_polygons(polygons), return_index=True)
     edges, part_of = ring_edges(parts)
     first_edges = np.searchsorted(part_of, np.arange(len(parts) + 1))
-    found = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
-    for part, box in enumerate(np.floor(shapely.bounds(parts) / grid.step).astype(np.int64)):
-        in_cells = edges[first_edges[part] : first_edges[part + 1]] / grid.step - np.tile(box[:2], 2)
-        shares = _shares(in_cells, box[3] - box[1] + 1, box[2] - box[0] + 1)
-        rows, columns = np.nonzero(shares > 1e-9)
-        cells = grid.ids(columns + box[0], rows + box[1])
-        found.append((np.full(len(cells), polygon_of[part]), cells, shares[rows, columns] * grid.cell**2))
-    return Overlaps(*map(np.concatenate, zip(*found, strict=True)))
+    boxes = np.floor(np.nan_to_num(shapely.bounds(parts)) / grid.step).astype(np.int64)
+    places, shares = _pieces(edges / grid.step - np.tile(boxes[part_of, :2], 2), first_edges, boxes)
+    part, columns, rows = places.reshape(-1, 3).T
+    return Overlaps(polygon_of[part], grid.ids(columns, rows), shares * grid.cell**2)
+
+
+@kernel
+def _pieces(edges: np.ndarray, first_edges: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Part, column and row of each piece in turn, and its share of the cell. Edges count from their part's box."""
+    places, found = [], []
+    for part in range(len(boxes)):
+        west, south, east, north = boxes[part]
+        shares = _shares(edges[first_edges[part] : first_edges[part + 1]], north - south + 1, east - west + 1)
+        for row, column in np.ndindex(shares.shape):
+            if shares[row, column] > 1e-9:
+                places.extend((part, west + column, south + row))
+                found.append(shares[row, column])
+    return np.array(places), np.array(found)
 
 
 @kernel
