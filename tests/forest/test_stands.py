@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from landecho.engine.run import Run
-from landecho.forest.stands import Pieces, stand_estimates
+from landecho.forest.stands import Pieces, border_pull, stand_estimates
 from landecho.forest.tending_options import TendingOptions
 from landecho.formats.tables import read_table
 from landecho.geo.lattice import TICKS
@@ -70,3 +70,10 @@ def test_border_cells_count_by_area_or_little_and_widen_the_error(exact):
     model, areas = fitted(exact, ["h", "d0"], "regression", "Hd"), np.array([256.0, 64])
     by_area, inner = (estimates(model, STAND[:2], areas, borders=borders) for borders in ("area", "inner"))
     assert [by_area["Hd"][0], by_area["Hd_se"][0], inner["Hd"][0]] == pytest.approx([2.8, 0.8, 2], abs=1e-4)
+
+
+@pytest.mark.parametrize(("border", "pull"), [([6.0, 6, 6, 6], 0.4), ([6.0, 1, 1, 2], 0)])
+def test_a_pull_of_the_borders_counts_if_the_stands_share_it(exact, border, pull):
+    heights = np.array([2.0] * 4 + border)
+    pieces = Pieces(np.tile(range(4), 2), np.repeat([256.0, 64], 4), {}, {"Hd": heights})
+    assert border_pull(pieces, fitted(exact, ["h", "d0"], "regression", "Hd"), "Hd") == pytest.approx(pull, abs=1e-4)

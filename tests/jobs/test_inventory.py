@@ -195,6 +195,16 @@ def test_totals_are_values_per_hectare_times_area(simulated):
     np.testing.assert_allclose(found["volume_total"], found["volume"] * found["area_ha"])
 
 
+def test_the_whole_area_is_what_was_scanned_and_its_borders_count_as_in_stands(simulated):
+    options = {"target": "stems", "per_hectare": "stems", "probability_sample": True}
+    hectares = geopandas.read_file(simulated / "stands.gpkg").area.sum() / 10_000
+    whole = run(simulated, cell=21, **options).summary["area_means"]["stems"]
+    assert whole["area_ha"] == pytest.approx(hectares, rel=0.03)
+    inner = run(simulated, stands=simulated / "stands.gpkg", borders="inner", **options)
+    expected = inner.stands["stems_total"].sum() / hectares
+    assert inner.summary["area_means"]["stems"]["predicted_mean"] == pytest.approx(expected, rel=0.002)
+
+
 def test_overwriting_drops_earlier_stands_but_not_the_users_own(simulated, tmp_path):
     (tmp_path / "stands.gpkg").write_text("mine")
     run(simulated, output=tmp_path, overwrite=True)

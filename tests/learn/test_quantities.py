@@ -72,6 +72,13 @@ def test_weights_undo_a_sample_that_favours_tall_forest():
     assert mean["ci95"][0] < truth.mean() < mean["ci95"][1] < frame["v"].mean() - 15
 
 
+def test_plots_that_share_a_cluster_are_pointed_out():
+    frame, noise = table(20, 2)
+    frame = frame.assign(v=frame["a"] + noise, Cluster_ID=np.arange(20) // 4)
+    assert "--group Cluster_ID" in " ".join(train(frame, method="regression").summary["notes"])
+    assert "--group" not in " ".join(train(frame, method="regression", group="Cluster_ID").summary["notes"])
+
+
 def test_separated_classes_get_firths_estimate():
     """With one two-valued predictor, that adds a half to each cell of the table."""
     fit = Logistic.fit(np.column_stack([np.ones(10), np.arange(10) < 4]), np.arange(10) < 4)
@@ -148,6 +155,7 @@ def test_strata_and_covariates():
     assert found["v_predicted"][:2].tolist() == pytest.approx([32, 16])
     assert found["extrapolated"].tolist() == [0, 0, 1]
     assert model.summary["targets"]["v"]["strata"]["kind=oak"]["model"] == "the pooled model"
+    assert model.summary["targets"]["v"]["model"].startswith("a model for each of kind=")
     shifted = frame.assign(v=frame["a"] + 7 * (frame["kind"] == "pine"))
     for criterion in ("bic", "none"):
         assert train(shifted, covariates="kind", criterion=criterion).predict(rows[:2]) == pytest.approx([11, 4])

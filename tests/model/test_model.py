@@ -72,6 +72,8 @@ def test_a_table_model_is_not_applied_to_clouds(model, simulated):
     ("change", "message"),
     [
         (lambda document: document.update(format=99), "newer Landecho"),
+        (lambda document: document.update(landecho="99.0") or target_of(document)["rules"].update(new=1), "newer"),
+        (lambda document: document.update(format=0), "damaged"),
         (lambda document: document["quantities"].pop("targets"), "damaged"),
         (lambda document: target_of(document)["equation"].update(scales=["log"]), "damaged"),
         (lambda document: target_of(document)["estimate"]["members"][0].update(response_scale="cube"), "damaged"),
@@ -82,3 +84,20 @@ def test_newer_and_damaged_files_are_explained(tmp_path, model, change, message)
     rewritten(tmp_path / "v.landecho", change)
     with pytest.raises(LandechoError, match=message):
         Model.load(tmp_path / "v.landecho")
+
+
+def test_a_broken_archive_or_a_folder_is_explained(tmp_path, model):
+    model.save(path := tmp_path / "v.landecho")
+    whole = path.read_bytes()
+    method = whole.index(b"PK\x01\x02") + 10
+    for content in (
+        b"",
+        whole[:-30],
+        whole[:method] + b"\x0c" + whole[method + 1 :],
+        whole[:-3] + b"\x7f" + whole[-2:],
+    ):
+        path.write_bytes(content)
+        with pytest.raises(LandechoError, match="is damaged"):
+            Model.load(path)
+    with pytest.raises(LandechoError, match="is a folder"):
+        Model.load(tmp_path)

@@ -11,7 +11,6 @@ from landecho.cloud.points import GROUND, WATER
 from landecho.errors import LandechoError, listing
 from landecho.features.options import Names, class_codes, names_in, one_of
 from landecho.formats.channels import ChannelMapping, ChannelsOption
-from landecho.geo.lattice import BLOCK, TICKS
 
 RETURNS = ("first", "last", "single", "all")
 
@@ -31,7 +30,6 @@ class Recipe:
     cell: float | None = None
     plot_area: float | None = None  # square metres
     tree_height: float | None = None  # where the rows are single trees: the least height of one
-    block: int = BLOCK // TICKS  # also the widest gap in the ground that is bridged
     channels: tuple[str, ...] = ()  # their names; none yet for a mapping that is a bare field, until it has been read
     channel_mapping: str | None = None  # as --channels spells it
     calibrate: bool = False
@@ -134,10 +132,11 @@ class Recipe:
 
     @classmethod
     def from_json(cls, document: dict[str, Any]) -> "Recipe":
-        lists: dict[str, Any] = {name: tuple(document[name]) for name in ("sets", "custom", "ground_classes")}
-        lists["channels"] = tuple(document.get("channels", ()))
-        lists["intensity_levels"] = tuple(map(tuple, document.get("intensity_levels", ())))
+        lists: dict[str, Any] = {
+            name: tuple(document[name]) for name in ("sets", "custom", "ground_classes", "channels")
+        }
+        lists["intensity_levels"] = tuple(map(tuple, document["intensity_levels"]))
         recipe = cls(**document | lists)
-        if set(recipe.sets) - METRIC_SETS.keys() or recipe.returns not in (None, *RETURNS) or recipe.block != cls.block:
+        if set(recipe.sets) - METRIC_SETS.keys() or recipe.returns not in (None, *RETURNS):
             raise ValueError("its recipe cannot be followed")
         return recipe

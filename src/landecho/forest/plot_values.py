@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from landecho.errors import LandechoError, listing
-from landecho.formats.field_sheets import QUADRANTS, SPECIES, SUBPLOT_NAMES, Quadrants, plot_keys
+from landecho.formats.field_sheets import QUADRANTS, SPECIES, SUBPLOT_NAMES, Quadrants
+from landecho.formats.labels import label_keys
 from landecho.formats.survey import Note
 from landecho.geo.rows import Columns
 
@@ -42,7 +43,7 @@ def shared_columns(sheet: Quadrants, note: Note) -> pd.DataFrame:
     """The sheet's other columns that have one value for each plot, on any or all of its rows."""
     shared = {}
     for name, column in sheet.table.frame.items():
-        keys = pd.Series(plot_keys(sheet.table, name))
+        keys = pd.Series(label_keys(sheet.table, name))
         kinds = keys.where(keys != "").groupby(sheet.plots).nunique().to_numpy()
         if kinds.max() > 1:
             note(f"Left out the column {name}, as it has several values in plot {listing(sheet.names[kinds > 1])}.")

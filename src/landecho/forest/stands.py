@@ -25,6 +25,17 @@ class Pieces:
     features: Columns
     predictions: Columns
 
+    def scanned(self, cell: float) -> np.ndarray:
+        """Where a stand and the survey end in the same cell, the cell's covered part is the stand's."""
+        return np.minimum(self.areas, self.features[COVERED] * cell**2)
+
+    def counted(self, borders: str) -> np.ndarray:
+        """The square metres that each stands for. With `inner`, a stand's whole cells speak for its border."""
+        if borders == "area":
+            return self.areas
+        inner = self.areas**_INNER_POWER
+        return inner / np.bincount(self.stands, inner)[self.stands] * np.bincount(self.stands, self.areas)[self.stands]
+
     def weights(self, model: QuantityModel, name: str) -> np.ndarray:
         """How much a square metre counts for a target. Gaps count for next to nothing in a height or diameter."""
         rules, rows = model.targets[name].rules, np.arange(len(self.areas))
@@ -45,8 +56,7 @@ def stand_estimates(
         return values / np.maximum(total(values), 1e-300)[pieces.stands]
 
     unmapped, rows = np.where(total(pieces.areas) > 0, 0, np.nan), np.arange(len(pieces.areas))
-    inner = (pieces.areas / cell**2) ** _INNER_POWER
-    counted, columns = inner if borders == "inner" else pieces.areas, {}
+    counted, inner, columns = pieces.counted(borders), pieces.counted("inner"), {}
     for name, target in model.targets.items():
         predicted, worth = pieces.predictions[name], pieces.weights(model, name)
         weights, equation, errors = shares(counted * worth), target.equation, model.errors[name]
@@ -70,8 +80,7 @@ def stand_estimates(
     def share_of_stand(part: np.ndarray) -> np.ndarray:
         return np.round(np.minimum(total(part) / np.maximum(areas, 1e-9), 1), 6)
 
-    # Where a stand and the survey end in the same cell, the cell's covered part is the stand's.
-    scanned = np.minimum(pieces.areas, pieces.features[COVERED] * cell**2)
+    scanned = pieces.scanned(cell)
     marked = scanned * pieces.predictions[EXTRAPOLATED]
     columns |= {AREA: areas / 10_000, COVERED: share_of_stand(scanned), EXTRAPOLATED: share_of_stand(marked)}
     if rule := model.tending:
@@ -83,6 +92,19 @@ def stand_estimates(
         site = attributes[rule.site] if rule.site else np.zeros(len(areas))
         columns |= {TENDING_SHARE: need, OUTGROWN: outgrown, ADVICE: advice(rule, need, no_need, known, site)}
     return columns
+
+
+def border_pull(pieces: Pieces, model: QuantityModel, name: str) -> float:
+    """By what share the border cells move a target's mean over the stands, or 0 where that may be chance."""
+    weights, worth = (pieces.counted(borders) for borders in BORDERS), pieces.weights(model, name)
+    mapped = np.unique(pieces.stands, return_inverse=True)[1]
+    by_area, inner = (
+        np.bincount(mapped, each * worth * pieces.predictions[name]) / np.bincount(mapped, each * worth)
+        for each in weights
+    )
+    pulls = by_area - inner
+    is_clear = len(pulls) > 2 and inner.mean() > 0 and abs(pulls.mean()) > 2 * pulls.std(ddof=1) / len(pulls) ** 0.5
+    return float(pulls.mean() / inner.mean()) if is_clear else 0.0
 
 
 def advice(rule: TendingRule, need: np.ndarray, no_need: np.ndarray, known: np.ndarray, site: np.ndarray) -> np.ndarray:

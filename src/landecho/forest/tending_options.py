@@ -8,7 +8,7 @@ import numpy as np
 
 from landecho.errors import LandechoError, listing
 from landecho.features.options import names_in, one_of
-from landecho.formats.labels import clean_label
+from landecho.formats.labels import label_keys
 from landecho.formats.survey import Note
 from landecho.formats.table import Table
 
@@ -93,7 +93,7 @@ _USUAL = vars(TendingOptions())
 
 def verdicts(table: Table, column: str) -> np.ndarray:
     """1 for a need, 0 for none, and NaN where there is no verdict."""
-    texts = [clean_label(key) for key in table.keys(column)]
+    texts = label_keys(table, column)
     if wrong := [row for row, text in enumerate(texts) if text not in _VERDICTS]:
         raise LandechoError(
             f"{table.name}, row {listing(table.lines[wrong])}: {column} is {texts[wrong[0]][:40]!r}. "

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from landecho.errors import LandechoError, counted, listing
-from landecho.formats.labels import clean_label
+from landecho.formats.labels import label_keys
 from landecho.formats.numbers import parse_number
 from landecho.formats.sheets import SUMMARY_ROW
 from landecho.formats.survey import Note
@@ -55,10 +55,6 @@ def plot_column(table: Table) -> str:
     if name := next((name for name in table.frame.columns if _role(name)[0] == "plot"), None):
         return name
     raise LandechoError(f"{table.name} has no column of plot names. Call one `plot`, of: {listing(table.frame, 12)}.")
-
-
-def plot_keys(table: Table, column: str) -> np.ndarray:
-    return np.array([clean_label(key) for key in table.keys(column)], object)
 
 
 def read_quadrants(table: Table, note: Note) -> Quadrants:
@@ -130,7 +126,7 @@ def _places(table: Table, columns: dict[str, str], faults: list[tuple[int, str]]
     seen: dict[tuple[str, str, str], int] = {}
     plots, plot, subplot = [], "", ""
     for row, (named, part, quadrant) in enumerate(
-        zip(*(plot_keys(table, columns[role]) for role in PLACES), strict=True)
+        zip(*(label_keys(table, columns[role]) for role in PLACES), strict=True)
     ):
         if named not in _DITTO and named != plot:
             plot, subplot = named, ""

@@ -80,6 +80,12 @@ def clean_label(value: Any) -> str:
     return "" if text.lower() in _NO_LABEL else whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
 
+def label_keys(table: "Table", column: str) -> np.ndarray:
+    """Text that is equal where two cells mean the same label, and empty where it is missing."""
+    positions, distinct = table.frame[column].astype(object).factorize()
+    return np.array([*(_spelling(clean_label(value)) for value in distinct), ""], object)[positions]
+
+
 def labels_in(table: "Table", label: str) -> tuple[Legend, np.ndarray]:
     """Each row's position among the classes, or -1. `label` is a column, or those of main classes and subclasses."""
     if table.find(label) or label.count(",") != 1:
@@ -97,7 +103,7 @@ def labels_in(table: "Table", label: str) -> tuple[Legend, np.ndarray]:
 
 
 def _labels_in(table: "Table", column: str) -> tuple[Legend, np.ndarray]:
-    """Spellings that differ only in case, spaces, letter width or a final full stop are one class."""
+    """A class is named by its commonest spelling."""
     positions, distinct = table.frame[column].astype(object).factorize()
     texts = list(map(clean_label, distinct))
     spellings: Counter[str] = Counter()
@@ -118,7 +124,8 @@ def _labels_in(table: "Table", column: str) -> tuple[Legend, np.ndarray]:
 
 
 def _spelling(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".") or text
+    """Labels that differ only in case, letter width or a final full stop have the same."""
+    return clean_label(unicodedata.normalize("NFKC", text).casefold().removesuffix(".")) or text
 
 
 def class_order(name: str) -> tuple[float, str]:

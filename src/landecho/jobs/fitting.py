@@ -1,5 +1,6 @@
 """What `train` and `inventory` share: from plots, or from a table of features, to a validated model."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,6 +14,7 @@ from landecho.features.options import Names, filled, names_in
 from landecho.features.source import Source
 from landecho.forest.stands import ADVICE, AREA, TENDING_SHARE
 from landecho.forest.tending_options import TendingOptions, verdicts
+from landecho.formats.labels import label_keys
 from landecho.formats.table import Table
 from landecho.formats.zone_tables import PlacedZones
 from landecho.geo.grid import SMALLEST_CELL, Grid
@@ -27,6 +29,7 @@ from landecho.model.model import EXTRAPOLATED, Model, describable
 from landecho.model.tending_rule import TENDING_BANDS
 
 _LEAST_COVERED = 0.5
+_GROUP_NAME = re.compile(r"(cluster|stand|site|group|tract)([_. ]?(id|nr|no|number|name))?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,8 @@ class Fitting:
             verdicts(table, tending.tending)
         attributes = Attributes.of(table, dict.fromkeys([*covariates, *sites]), strata)
         group = self.group and table.column(self.group, "--group")
+        if not group and (column := _likely_group(table)):
+            run.note(f"Plots share a {column}. Unless --group {column} holds them out together, scores may flatter.")
         return Study(Targets(rules, self.method), group, attributes, covariates, strata, tending, run)
 
     def on_table(self, table: Table, test: Table | None, taken: str | None, run: Run) -> Outcome:
@@ -124,6 +129,13 @@ class Fitting:
         outcome = study.fit(given._replace(stands=stand_of), test[0] if test else None, names, anchors)
         model = replace(outcome.training.model, recipe=replace(recipe, cell=float(grid.cell), plot_area=area))
         return outcome._replace(training=replace(outcome.training, model=model)), features
+
+
+def _likely_group(table: Table) -> str | None:
+    for column in filter(_GROUP_NAME.fullmatch, table.frame.columns):
+        if 2 < len(set(keys := label_keys(table, column)) - {""}) < (keys != "").sum():
+            return column
+    return None
 
 
 def _described(table: Table, features: Columns, run: Run) -> Measured:

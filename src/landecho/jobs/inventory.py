@@ -9,9 +9,9 @@ import numpy as np
 from landecho.cloud.custom_metrics import Custom
 from landecho.engine.run import Run
 from landecho.errors import listing
-from landecho.features.options import Names, filled, names_in, one_of
+from landecho.features.options import Names, filled, names_in
 from landecho.forest.area_means import assisted_mean
-from landecho.forest.stands import ADVICE, AREA, BORDERS
+from landecho.forest.stands import ADVICE, AREA
 from landecho.formats.channels import ChannelsOption
 from landecho.formats.paths import PathLike, located
 from landecho.formats.table import Table
@@ -21,7 +21,7 @@ from landecho.jobs.cloud_options import CloudOptions
 from landecho.jobs.fitting import Fitting
 from landecho.jobs.inputs import Inputs
 from landecho.jobs.inventory_results import OPTIONAL_FILES, Inventory, inventory_folder, write_inventory
-from landecho.jobs.mapping import Mapped, map_cells, require_no_attributes
+from landecho.jobs.mapping import Mapped, checked_borders, map_cells, require_no_attributes
 from landecho.jobs.plots_in_stands import centres_on, stand_of, with_stand_columns
 from landecho.jobs.results import Summary, closing_with_report
 from landecho.learn.quantities import Training
@@ -97,7 +97,7 @@ def inventory(
     """
     options = dict(locals())
     fitting, reading = Fitting.from_options(options), filled(CloudOptions, options)
-    recipe, borders = reading.recipe("forest,variation"), one_of(borders, BORDERS, "--borders")
+    recipe, borders = reading.recipe("forest,variation"), checked_borders(borders, stands)
     with Run.of(inventory, options) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
         plot_table = inputs.table(plots)
@@ -132,7 +132,9 @@ def inventory(
 
         summary = _summary(training, mapped, stand_table) | {"crs": to_map.facts["crs"]}
         if probability_sample:
-            summary["area_means"] = _area_means(training, mapped, centres[0], homes[0] if stand_zones else None)
+            summary["area_means"] = _area_means(
+                training, mapped, centres[0], homes[0] if stand_zones else None, borders
+            )
         summary |= closing_with_report(run)
         model = replace(training.model, summary=summary)
         result = Inventory(summary, model, plot_frame, mapped.raster, stand_frame, test_frame)
@@ -175,14 +177,17 @@ def _advice_counts(stands: Columns) -> Summary:
     }
 
 
-def _area_means(training: Training, mapped: Mapped, centres: np.ndarray, homes: np.ndarray | None) -> Summary:
+def _area_means(
+    training: Training, mapped: Mapped, centres: np.ndarray, homes: np.ndarray | None, borders: str
+) -> Summary:
     """Only the plots in the mapped area are a sample of it."""
     grid, pieces, means = Grid(mapped.raster.cell), mapped.pieces, {}
     cells = grid.ids(*np.floor(np.nan_to_num(centres) / grid.step).astype(np.int64).T)
     inside = np.flatnonzero(np.isin(cells, mapped.cells.ids) & (True if homes is None else homes >= 0))
-    hectares = float(pieces.areas.sum()) / 10_000
+    areas = pieces.counted(borders) * pieces.scanned(grid.cell) / pieces.areas
+    hectares = float(pieces.scanned(grid.cell).sum()) / 10_000
     for name, target in training.model.targets.items():
-        weights = pieces.areas * pieces.weights(training.model, name)
+        weights = areas * pieces.weights(training.model, name)
         means[name] = assisted_mean(
             training, name, inside, float(np.average(pieces.predictions[name], weights=weights))
         )

@@ -8,8 +8,9 @@ import numpy as np
 
 from landecho.errors import LandechoError, counted, listing
 from landecho.features.measure import COVERED
+from landecho.features.options import one_of
 from landecho.features.source import WHOLE, Source
-from landecho.forest.stands import Pieces, stand_estimates
+from landecho.forest.stands import BORDERS, Pieces, border_pull, stand_estimates
 from landecho.formats.rasters import Raster
 from landecho.formats.zone_tables import PlacedZones
 from landecho.geo.boxes import BoxIndex
@@ -21,6 +22,7 @@ from landecho.model.model import EXTRAPOLATED, describable
 from landecho.model.quantity_model import COVER, QuantityModel, is_bare
 
 _WORTH_A_NOTE = 0.2  # share of cells that are extrapolated
+_NOTABLE_PULL = 0.03
 _BATCH = 20_000  # cells whose features are in memory at once
 
 
@@ -34,6 +36,12 @@ class Mapped:
     @property
     def facts(self) -> dict[str, float]:
         return {"cells": len(self.cells.ids), EXTRAPOLATED: float(self.cells.columns[EXTRAPOLATED].mean())}
+
+
+def checked_borders(borders: str, stands: object) -> str:
+    if (borders := one_of(borders, BORDERS, "--borders")) != "area" and stands is None:
+        raise LandechoError("--borders goes with --stands. Add them, or leave it out.")
+    return borders
 
 
 def for_model(source: Source, model: QuantityModel) -> Source:
@@ -74,6 +82,8 @@ def map_cells(source: Source, model: QuantityModel, stands: PlacedZones | None, 
         estimates = stand_estimates(sizes, pieces, grid.cell, model, attributes, borders)
     raster = Raster([cells], Frame.anchored(grid.cell, source.survey.crs, source.survey.unit))
     _note_doubts(source, model, mapped := Mapped(cells, raster, pieces, estimates), stands)
+    if stands and borders == "area":
+        _note_borders(source, model, pieces)
     return mapped
 
 
@@ -118,6 +128,15 @@ def _predicted(model: QuantityModel, shared: Overlaps | None, attributes: Column
     used = (name for target in model.targets.values() for name in target.equation.predictors if shared)
     kept = {name: rows.column(name) for name in (COVER, COVERED, *used)}
     return Rows(rows.ids, kept), Rows(rows.ids, model.apply(rows.columns, np.ones(len(rows.ids), bool)))
+
+
+def _note_borders(source: Source, model: QuantityModel, pieces: Pieces) -> None:
+    pulls = {name: border_pull(pieces, model, name) for name in model.targets}
+    if strong := [f"{name} by {pull:+.0%}" for name, pull in pulls.items() if abs(pull) > _NOTABLE_PULL]:
+        source.run.note(
+            f"Cells on the stands' borders hold other forest too, and move {listing(strong)} on average. "
+            "--borders inner goes by the cells inside."
+        )
 
 
 def _note_doubts(source: Source, model: QuantityModel, mapped: Mapped, stands: PlacedZones | None) -> None:

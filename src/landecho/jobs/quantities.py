@@ -11,13 +11,12 @@ import numpy as np
 from landecho.errors import LandechoError
 from landecho.features.image_recipe import ImageRecipe
 from landecho.features.measure import COVERED
-from landecho.features.options import filled, one_of
-from landecho.forest.stands import BORDERS
+from landecho.features.options import filled
 from landecho.formats.raster_files import RASTER_SUFFIXES
 from landecho.geo.rows import Columns
 from landecho.jobs.cloud_options import CloudOptions
 from landecho.jobs.inputs import Inputs
-from landecho.jobs.mapping import for_model, map_cells
+from landecho.jobs.mapping import checked_borders, for_model, map_cells
 from landecho.jobs.results import deliver_raster, deliver_table, stage_file
 from landecho.jobs.sources import kind_with_samples, one_table
 from landecho.model.model import Model, describable
@@ -82,7 +81,7 @@ def predict_on_clouds(model: QuantityModel, options: dict[str, Any], inputs: Inp
         None if options[name] is None else inputs.table(options[name]) for name in ("zones", "stands")
     )
     clouds = reading.source(options["source"], reading.adapted(recipe), inputs, zone_table or stand_table)
-    output, borders = options["output"], one_of(options["borders"], BORDERS, "--borders")
+    output, borders = options["output"], checked_borders(options["borders"], stand_table)
     as_map = zone_table is None and (stand_table is None or Path(output or "").suffix.lower() in RASTER_SUFFIXES)
     draft = stage_file(inputs, output, options["overwrite"], raster=as_map)
     if zone_table is None:

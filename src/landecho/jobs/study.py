@@ -11,6 +11,7 @@ from landecho.engine.run import Run
 from landecho.errors import counted, listing
 from landecho.forest.tending import Tended, with_tending
 from landecho.forest.tending_options import TendingOptions
+from landecho.formats.labels import label_keys
 from landecho.formats.table import Table
 from landecho.geo.lattice import TICKS
 from landecho.geo.rows import Columns
@@ -81,7 +82,7 @@ class Study:
         if lone := [name for name in classes if np.nansum(attributes[name]) == 1]:
             note(f"Only one plot of {table.name} has {listing(lone)}. Check the spelling.")
         group = self.group and table.find(self.group)
-        groups = table.keys(group) if group else None
+        groups = label_keys(table, group) if group else None
         if groups is not None and len(blank := np.flatnonzero(groups == "")):
             note(f"No {group} for {listing(table.labels(blank))}. Each is a group of its own.")
         clusters = places(len(table), groups, group, None).numbers
@@ -105,8 +106,8 @@ class Study:
         if given.outlines is not None and test.outlines is not None:
             shared[shapely.STRtree(given.outlines).query(test.outlines, predicate="intersects")[0]] = True
         if self.group and (column := test.table.find(self.group)):
-            keys = test.table.keys(column)
-            shared |= np.isin(keys, given.table.keys(self.group)) & (keys != "")
+            keys = label_keys(test.table, column)
+            shared |= np.isin(keys, label_keys(given.table, self.group)) & (keys != "")
         if len(rows := np.flatnonzero(shared)):
             self.run.note(
                 f"The test is not independent for {counted(len(rows), 'plot')} of {test.table.name} that overlap the "

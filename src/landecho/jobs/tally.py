@@ -11,7 +11,8 @@ from landecho.engine.run import Run
 from landecho.errors import LandechoError, counted, listing
 from landecho.features.options import one_of
 from landecho.forest.plot_values import MISSING_ROWS, plot_values, shared_columns
-from landecho.formats.field_sheets import blank_sheet, plot_column, plot_keys, read_quadrants
+from landecho.formats.field_sheets import blank_sheet, plot_column, read_quadrants
+from landecho.formats.labels import label_keys
 from landecho.formats.paths import Location, PathLike
 from landecho.formats.survey import Note
 from landecho.formats.table import Table
@@ -46,7 +47,7 @@ def tally(
         given, positions = (None if each is None else inputs.table(each) for each in (sheet, plots))
         has_shapes = given and positions and positions.geometries is not None
         if Path(output or "").suffix.lower() in VECTOR_SUFFIXES and not has_shapes:
-            raise LandechoError(f"{output} needs a sheet, and --plots with geometries. Write CSV or Excel instead.")
+            raise LandechoError(f"{output} needs a sheet, and --plots from a vector file. Write CSV or Excel instead.")
         draft = stage_file(inputs, output, overwrite, raster=False)
         if given is None:
             names = positions.frame[_name_column(positions)] if positions else pd.Series([1])
@@ -64,7 +65,7 @@ def _table(frame: pd.DataFrame, path: Location | None) -> Table:
 
 
 def _name_column(plots: Table) -> str:
-    keys = pd.Series(plot_keys(plots, column := plot_column(plots)))
+    keys = pd.Series(label_keys(plots, column := plot_column(plots)))
     if len(wrong := plots.lines[keys.duplicated() | (keys == "")]):
         raise LandechoError(f"{plots.name}, row {listing(wrong)}: {column} is empty or repeated. Name each plot once.")
     return column
@@ -73,7 +74,7 @@ def _name_column(plots: Table) -> str:
 def _joined(tallied: Table, plots: Table, note: Note) -> Table:
     """In the sheet's order. Of columns in both, the sheet's value counts where it has one."""
     own, theirs = str(tallied.frame.columns[0]), _name_column(plots)
-    rows = pd.Index(plot_keys(plots, theirs)).get_indexer(plot_keys(tallied, own))
+    rows = pd.Index(label_keys(plots, theirs)).get_indexer(label_keys(tallied, own))
     if (rows < 0).any():
         raise LandechoError(
             f"Plot {listing(tallied.frame[own][rows < 0])} of {tallied.name} is not in {plots.name}. Check the names."

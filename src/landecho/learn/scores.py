@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from landecho.accuracy.regression import cluster_errors, paired_test, regression_errors
+from landecho.errors import listing
 from landecho.geo.rows import Columns
 from landecho.learn.design import TRANSFORMS
 from landecho.learn.plots import Plots
@@ -42,6 +43,8 @@ def target_scores(name: str, plots: Plots, fitted: Fitted, held_out: HeldOut) ->
     scores["transformations"] = _transformations(name, fitted.pooled, observed, equations, rows)
     if WITHOUT_VARIATION in equations:
         scores["without_variation"] = against(equations[WITHOUT_VARIATION], equations[PLAIN])
+    if fitted.by_stratum:
+        scores |= {"pooled_model": scores["model"], "model": f"a model for each of {listing(fitted.by_stratum)}"}
     return scores | ({"strata": strata} if strata else {})
 
 

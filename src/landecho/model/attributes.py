@@ -1,6 +1,5 @@
 """What a model takes from the tables of plots and stands, and not from the scan: covariates and strata."""
 
-import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from landecho.errors import LandechoError, listing
-from landecho.formats.labels import clean_label
+from landecho.formats.labels import label_keys
 from landecho.geo.rows import Columns
 
 if TYPE_CHECKING:
@@ -28,7 +27,7 @@ class Attributes:
     def of(cls, table: "Table", columns: Collection[str], strata: str | None) -> "Attributes":
         numeric = tuple(name for name in columns if name != strata and table.is_mostly_numbers(name))
         classes = [name for name in (*columns, strata) if name and name not in numeric]
-        levels = {name: tuple(sorted(set(_levels(table, name)) - {""})) for name in classes}
+        levels = {name: tuple(sorted(set(label_keys(table, name)) - {""})) for name in classes}
         for name, found in levels.items():
             if not 1 <= len(found) <= _MOST_LEVELS:
                 raise LandechoError(
@@ -55,11 +54,7 @@ class Attributes:
             )
         features = {name: table.numbers(found[name]) for name in self.numeric}
         for name, levels in self.levels.items():
-            given = _levels(table, found[name])
+            given = label_keys(table, found[name])
             unknown = np.where(np.isin(given, levels), 0, np.nan)
             features |= {f"{name}={level}": (given == level) + unknown for level in levels}
         return features
-
-
-def _levels(table: "Table", column: str) -> np.ndarray:
-    return np.array([clean_label(unicodedata.normalize("NFKC", key).rstrip(".")) for key in table.keys(column)], object)

@@ -1,6 +1,7 @@
 """The model file: a zip of `model.json` and NumPy arrays. Opening one runs no code."""
 
 import json
+import re
 import zipfile
 import zlib
 from dataclasses import asdict
@@ -25,15 +26,12 @@ from landecho.version import __version__
 FORMAT = 1
 _DOCUMENT = "model.json"
 _LARGEST = 2**30  # bytes, unpacked
-_PRIVATE = (
-    "notes",
-    "output",
-    "report",
-    "provenance",
-)  # they name the user's files and plots, and a model is made to be passed on
+# They name the user's files and plots, and a model is made to be passed on.
+_PRIVATE = ("notes", "output", "report", "provenance")
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
+    OSError,  # from a wrong offset
     ValueError,
     LookupError,
     TypeError,
@@ -72,23 +70,40 @@ def read_model(path: PathLike) -> Model:
 
 
 def _read_file(path: Path) -> Model:
+    if path.is_dir():
+        raise LandechoError(f"{path} is a folder. Give a model file, such as {path / 'model.landecho'}.")
     if not path.is_file():
         raise LandechoError(f"The model {path} does not exist. Check the path.")
+    is_newer = False
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > _LARGEST:
-                raise ValueError("it unpacks to more than 1 GB")
-            document = json.loads(archive.read(_DOCUMENT), parse_float=finite, parse_constant=finite, parse_int=whole)
-            if document["format"] > FORMAT:
-                raise LandechoError(
-                    f"{path} is in model format {document['format']}, from a newer Landecho. Upgrade to open it."
-                )
+            document = _document(archive)
+            # A later release may add a field without changing the format.
+            is_newer = document["format"] > FORMAT or _release(document["landecho"]) > _release(__version__)
+            if document["format"] != FORMAT:
+                raise ValueError(f"its format is {document['format']}")
             require_typed(model := _unpacked(document, Unpacker(archive)))
             return model
+    except PermissionError:
+        raise
     except _DAMAGE as error:
+        if is_newer:
+            raise LandechoError(f"{path} is from a newer Landecho than {__version__}. Upgrade to open it.") from None
         raise LandechoError(
             f"{path} is damaged, or is not a Landecho model ({error}). Copy it again, or train it again."
         ) from None
+
+
+def _document(archive: zipfile.ZipFile) -> Any:
+    if {member.compress_type for member in archive.infolist()} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+        raise ValueError("it is packed in an unknown way")
+    if sum(member.file_size for member in archive.infolist()) > _LARGEST:
+        raise ValueError("it unpacks to more than 1 GB")
+    return json.loads(archive.read(_DOCUMENT), parse_float=finite, parse_constant=finite, parse_int=whole)
+
+
+def _release(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)[:3]]
 
 
 def _packed_classes(model: ClassModel, packer: Packer) -> dict[str, Any]:
@@ -108,7 +123,7 @@ def _unpacked(document: dict[str, Any], unpacker: Unpacker) -> Model:
         from landecho.features.recipe import Recipe
 
         shared["recipe"] = Recipe.from_json(document["recipe"])
-    if document.get("image"):
+    if document["image"]:
         shared["image"] = ImageRecipe.from_json(document["image"])
     classes = _unpacked_classes(document["classes"], unpacker, shared) if document["classes"] else None
     quantities = None

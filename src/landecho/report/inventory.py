@@ -39,11 +39,11 @@ def inventory_page(
     panels = pieces(cells.ids, grid)
     panel_rows, panel_columns = panel_layout(min(len(panels), MOST_PANELS))
     id_column, labels = stands.table.identifiers() if stands else (None, [])
+    outlines, unit = Outlines(stands.shapes.geometries) if stands else None, raster.cell / raster.transform.a
 
     def map_of(band: str, names: list[str]) -> Zoomable:
-        outlines = Outlines(stands.shapes.geometries, names) if stands else None
         layers = cells.ids, cells.columns[band], cells.columns[EXTRAPOLATED]
-        draw = partial(draw_map, band, *layers, panels[:MOST_PANELS], grid, raster.cell / raster.transform.a, outlines)
+        draw = partial(draw_map, band, *layers, panels[:MOST_PANELS], grid, unit, outlines, names)
         return zoomable_figure(draw, 9, panel_rows * (7.5 - 1.3 * panel_columns))
 
     targets = [_target(name, training) | {"map_figure": map_of(name, labels)} for name in training.fitted]

@@ -1,7 +1,5 @@
 """Maps of cells. A survey in pieces far apart gets a panel for each of the largest."""
 
-from typing import NamedTuple
-
 import numpy as np
 import shapely
 from matplotlib import colormaps
@@ -21,9 +19,23 @@ _GAP = 1000  # metres of nothing that part two panels
 _MOST_LABELS, _MOST_CORNERS = 1000, 400_000
 
 
-class Outlines(NamedTuple):
-    polygons: np.ndarray  # in ticks
-    labels: list[str]
+class Outlines:
+    """Stands in ticks. What a panel shows of them is worked out once for all maps."""
+
+    def __init__(self, polygons: np.ndarray) -> None:
+        self.polygons = polygons
+        self._seen: dict[tuple[float, ...], tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
+
+    def within(self, extent: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Which are in view, their borders, and places for labels if they are few. Lengths are metres."""
+        if (key := tuple(extent)) not in self._seen:
+            frame = shapely.box(*extent[[0, 2, 1, 3]] * TICKS)
+            shapely.prepare(frame)
+            polygons = self.polygons[shown := np.flatnonzero(shapely.intersects(frame, self.polygons))]
+            parts = shapely.intersection(polygons if len(shown) <= _MOST_LABELS else polygons[:0], frame)
+            places = shapely.bounds(shapely.point_on_surface(parts))[:, :2]
+            self._seen[key] = shown, _borders(polygons, (extent[1] - extent[0]) * TICKS) / TICKS, places / TICKS
+        return self._seen[key]
 
 
 def pieces(ids: np.ndarray, grid: Grid) -> list[np.ndarray]:
@@ -55,6 +67,7 @@ def draw_map(
     grid: Grid,
     unit: float,
     outlines: Outlines | None,
+    labels: list[str],
     figure: Figure,
 ) -> None:
     """`marked` cells are veiled, so that the eye rests on those that the plots speak for."""
@@ -78,7 +91,7 @@ def draw_map(
         axes.imshow(mean, cmap=colours.cmap, norm=colours.norm, **place)
         axes.imshow(np.where(share >= 0.5, 1, np.nan), cmap=ListedColormap(["#d9d9d9"]), alpha=0.7, **place)
         if outlines:
-            _draw_outlines(axes, outlines, extent)
+            _draw_outlines(axes, outlines, labels, extent)
         as_map(axes)
         axes.set_title(f"Around {extent[:2].mean() / unit:.0f} E, {extent[2:].mean() / unit:.0f} N", size=8)
     figure.colorbar(colours, ax=list(layout), label=name, shrink=0.8, extend="both")
@@ -87,15 +100,12 @@ def draw_map(
     figure.legend(handles=key, loc="outside lower center", ncols=2, frameon=False)
 
 
-def _draw_outlines(axes: Axes, outlines: Outlines, extent: np.ndarray) -> None:
-    frame = shapely.box(*extent[[0, 2, 1, 3]] * TICKS)
-    shown = np.flatnonzero(shapely.intersects(outlines.polygons, frame))
-    lines = _borders(outlines.polygons[shown], (extent[1] - extent[0]) * TICKS)
+def _draw_outlines(axes: Axes, outlines: Outlines, labels: list[str], extent: np.ndarray) -> None:
+    shown, lines, places = outlines.within(extent)
     width = np.clip(14 / np.sqrt(len(shown) + 1), 0.12, 0.8)  # many wide lines would darken the colours
-    axes.plot(*lines / TICKS, color="black", linewidth=width, scalex=False, scaley=False)
-    for stand in shown if len(shown) <= _MOST_LABELS else ():
-        inside = shapely.point_on_surface(shapely.intersection(outlines.polygons[stand], frame))
-        axes.text(inside.x / TICKS, inside.y / TICKS, outlines.labels[stand][:20])
+    axes.plot(*lines, color="black", linewidth=width, scalex=False, scaley=False)
+    for stand, (x, y) in zip(shown, places, strict=False):
+        axes.text(x, y, labels[stand][:20])
 
 
 def _borders(polygons: np.ndarray, width: float) -> np.ndarray:

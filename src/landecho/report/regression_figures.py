@@ -13,11 +13,26 @@ from landecho.learn.quantities import Training
 from landecho.report.figures import BLUE, GREY, ORANGE
 
 _MOST_CLUSTERS = 60
+_LEFT, _RIGHT, _BELOW, _ABOVE = 0.78, 0.08, 0.5, 0.3  # inches around a panel
 _DOTS: dict[str, Any] = {"marker": "o", "linestyle": "", "markersize": 4, "alpha": 0.65, "markeredgewidth": 0}
 
 
+def _panels(figure: Figure, rows: int, columns: int) -> np.ndarray:
+    """In fixed margins and with few ticks, as measuring the labels would take longer than drawing all else."""
+    figure.set_layout_engine("none")
+    width, height = figure.get_size_inches() / [columns, rows]
+    panels = np.empty((rows, columns), object)
+    for row, column in np.ndindex(rows, columns):
+        corner = np.array([column * width + _LEFT, (rows - 1 - row) * height + _BELOW])
+        box = np.array([corner, [width - _LEFT - _RIGHT, height - _BELOW - _ABOVE]]) / figure.get_size_inches()
+        panels[row, column] = axes = figure.add_axes(tuple(box.ravel()))
+        axes.locator_params(nbins=4 if columns > 2 else 6)
+        axes.ticklabel_format(scilimits=(-3, 5))
+    return panels
+
+
 def draw_held_out(target: str, training: Training, with_boxes: bool, figure: Figure) -> None:
-    (agreement, errors), *below = figure.subplots(1 + with_boxes, 2, squeeze=False)
+    (agreement, errors), *below = _panels(figure, 1 + with_boxes, 2)
     sets = {"Held out": (training.plots, training.held_out[target])}
     if training.test and len(training.test.rows_with(target)):
         sets["Test"] = training.test, training.tested[target]
@@ -71,7 +86,7 @@ def _boxes(axes: Axes, groups: list[np.ndarray], width: float) -> None:
 
 
 def draw_diagnostics(fit: LeastSquares, figure: Figure) -> None:
-    residuals, normal, spread, influence = figure.subplots(1, 4)
+    residuals, normal, spread, influence = _panels(figure, 1, 4)[0]
     standardised, cook = fit.standardised_residuals, fit.cooks_distances
     _dots(residuals, fit.fitted, fit.residuals, "Residuals", "Fitted", "Residual")
     residuals.axhline(0, color=GREY, linewidth=1)
