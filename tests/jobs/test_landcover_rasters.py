@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import geopandas
 import numpy as np
@@ -91,6 +92,15 @@ def test_random_labels_by_polygon_score_at_chance(tmp_path, method):
     options = {"parameters": "trees=15"} if method == "random-forest" else {}
     summary = mapped(write_tif(tmp_path / "scene.tif", smooth), samples, method=method, **options).summary
     assert summary["overall_accuracy"] == pytest.approx(1 / 3, abs=0.08)  # about three standard errors
+
+
+@pytest.mark.parametrize("unit", ["pixel", "object"])
+def test_blocks_take_whole_polygons(scene, unit):
+    """The polygons are 60 m wide, and lie in two by two blocks of 400 m, whose edges run through some."""
+    small, large = (mapped(scene, unit=unit, blocks=side).held_out for side in (25, 400))
+    assert (small.groupby("row")["fold"].nunique() == 1).all()
+    assert (large.groupby("row")["fold"].nunique() == 1).all()
+    assert large["fold"].nunique() <= 4
 
 
 def test_five_pixels_in_nine_bands_with_a_constant_and_a_repeated_one(tmp_path):
@@ -259,3 +269,15 @@ def test_landsat_with_nodata_under_its_samples(data):
     summary = mapped(folder / "lsat7_2000.tif", folder / "landsat96_polygons.shp", label="label").summary
     assert "agriculture" in notes(summary) and "agriculture" not in summary["classes"]
     assert summary["overall_accuracy"] > summary["commonest_class_share"] + 0.15
+
+
+@pytest.mark.parametrize("typed", ["absolute", "relative"])
+def test_a_report_names_no_folder(tmp_path, monkeypatch, typed):
+    monkeypatch.chdir(tmp_path)
+    folder = (tmp_path if typed == "absolute" else Path()) / "secret client (2)" / "job"
+    folder.mkdir(parents=True)
+    with_sample("rock", box(-50, 0, 5)).to_file(folder / "samples.gpkg")
+    mapped(write_tif(folder / "scene.tif", IMAGE), folder / "samples.gpkg", output=folder / "out")
+    page = (folder / "out/report.html").read_text()
+    assert "under 1 sample of samples.gpkg" in page
+    assert "secret client" not in page and tmp_path.name not in page

@@ -98,7 +98,7 @@ def compare(
         folder = stage_folder(inputs, output, overwrite, ["results.csv", "held-out.csv"])
         validation, clouds = labelled.validation, labelled.clouds
         if not validation.tested.any():
-            raise LandechoError(f"{validation.sentence()} Add samples, or cut them into squares with --blocks.")
+            raise LandechoError(f"{validation.sentence()} Add samples elsewhere.")
         names, channel_names = validation.samples.names, clouds.recipe.channels if clouds else ()
         if preset and clouds and use is None:
             names = tuple(name for name in names if name in study_features(channel_names))

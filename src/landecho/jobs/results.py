@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from landecho.engine.run import Run
+from landecho.formats.file_names import without_folders
 from landecho.formats.outputs import Output
 from landecho.formats.paths import PathLike
 from landecho.jobs.inputs import Inputs
@@ -75,7 +76,9 @@ def stage_folder(inputs: Inputs, output: PathLike | None, overwrite: bool, membe
 
 
 def closing_with_report(run: Run) -> Summary:
-    return closing(run) | {"report": run.output and str(run.output / "report.html")}
+    """A report gets passed on, so its notes name files without the folders that they lie in."""
+    notes = without_folders(run.messages.notes, run.inputs)
+    return closing(run) | {"notes": notes, "report": run.output and str(run.output / "report.html")}
 
 
 def deliver_table(rows: "Table | PlacedZones", columns: "Columns", draft: Path | None, run: Run, facts: Summary) -> Any:

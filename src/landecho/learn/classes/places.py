@@ -12,42 +12,43 @@ _ALIKE = 0.5  # a ratio of squared distances, which is 1 for independent rows
 
 
 def sample_places(samples: Samples, folds: int, block: float | None) -> Places:
-    """Units join into patches where those of a class touch or crowd, and crowded patches into blocks.
+    """By position, by the user's groups instead, or by both those and blocks of a given side. No unit is ever parted."""
+    places = Places(samples.units, samples.noun)
+    if samples.xy is not None and (samples.groups is None or block is not None):
+        places = _by_position(samples, (samples.xy - samples.xy.min(axis=0)) * samples.metres, folds, block)
+    if samples.groups is None:
+        return places
+    named = np.flatnonzero(samples.groups != "")
+    _, first, group_of = np.unique(samples.groups[named], return_index=True, return_inverse=True)
+    return Places(linked(places.numbers, named, named[first][group_of]), f"group ({samples.group_column})")
 
-    The user's groups replace all that, and so do blocks of a given side, which also cut polygons.
-    """
-    places, noun, classes = samples.units, samples.noun, samples.classes
-    classes = classes if samples.patch_classes is None else samples.patch_classes
-    positions = None if samples.xy is None else (samples.xy - samples.xy.min(axis=0)) * samples.metres
-    if block is not None and positions is not None:
-        places, noun = _blocks(positions, block), f"block of {block:g} m"
-    if samples.groups is not None:
-        named = np.flatnonzero(samples.groups != "")
-        _, first, group_of = np.unique(samples.groups[named], return_index=True, return_inverse=True)
-        return Places(linked(places, named, named[first][group_of]), f"group ({samples.group_column})")
-    if positions is None or block is not None:
-        return Places(places, noun)
 
-    patches = linked(places, *_touching(positions, classes, samples.reach))
-    if patches.max() + 1 < len(np.unique(places)):
-        noun = (
-            "connected patch"
-            if noun in ("pixel", "object")
-            else f"{noun.split(',')[0]}, with all of its class that it touches,"
-        )
+def _by_position(samples: Samples, positions: np.ndarray, folds: int, block: float | None) -> Places:
+    """Units join into patches where those of a class touch or crowd, and patches go to blocks by their centres."""
+    units, classes = samples.units, samples.classes if samples.patch_classes is None else samples.patch_classes
+    patches = linked(units, *_touching(positions, classes, samples.reach))
     first = np.unique(patches, return_index=True)[1]
-    crowd = _crowd(_centres(positions, patches), classes[first])
+    crowd = _crowd(_centres(positions, patches), classes[first]) if block is None else None
     patches = patches if crowd is None else linked(patches, first[crowd[0]], first[crowd[1]])
-    sprawling = _sprawling(positions, patches, places, classes)[patches]
-    if crowd is None and not sprawling.any():
-        return Places(patches, noun)
-    pieces = np.unique(np.where(sprawling, patches.max() + 1 + places, patches), return_inverse=True)[1]
-    centres, side = _centres(positions, pieces), np.ptp(positions, axis=0).max() / 3.999
-    wanted = min(4 * folds, 0.75 * len(np.unique(centres, axis=0)))
+    sprawling = _sprawling(positions, patches, units, classes)[patches]
+    if block is None and crowd is None and not sprawling.any():
+        return Places(patches, _patch_noun(samples.noun) if len(first) < len(np.unique(units)) else samples.noun)
+    pieces = np.unique(np.where(sprawling, patches.max() + 1 + units, patches), return_inverse=True)[1]
+    centres = _centres(positions, pieces)
+    if block is not None:
+        cut = " (which cut up a class that is mostly one sprawling patch)" if sprawling.any() else ""
+        return Places(_blocks(centres, block)[pieces], f"block of {block:g} m{cut}")
+    side, wanted = np.ptp(positions, axis=0).max() / 3.999, min(4 * folds, 0.75 * len(np.unique(centres, axis=0)))
     while _blocks(centres, side).max() + 1 < wanted:
         side /= 1.25
     cause = "samples of one class crowd together" if crowd is not None else "a class is mostly one sprawling patch"
     return Places(_blocks(centres, side)[pieces], f"spatial block of {float(f'{side:.2g}'):,g} m (as {cause})")
+
+
+def _patch_noun(unit: str) -> str:
+    if unit in ("pixel", "object"):
+        return "connected patch"
+    return f"{unit.split(',')[0]}, with all of its class that it touches,"
 
 
 def stretches(values: np.ndarray, classes: np.ndarray) -> np.ndarray | None:
