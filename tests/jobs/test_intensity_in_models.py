@@ -39,6 +39,13 @@ def test_lines_that_disagree_are_named_in_the_report(samples, tmp_path):
     assert "Add --calibrate" in " ".join(found.summary["notes"])
 
 
+@pytest.mark.parametrize(("gains", "striped"), [((1, 1, 1), False), ((1, 1.5, 1), True)])
+def test_a_large_survey_is_judged_by_a_quarter_of_each_block(samples, monkeypatch, gains, striped):
+    monkeypatch.setattr("landecho.features.intensity_check._MOST_IN_FULL", 0)
+    notes = " ".join(landecho.train(flight(*gains), samples=samples, **OPTIONS).summary["notes"])
+    assert ("disagree in intensity" in notes) == striped
+
+
 def test_a_saved_model_calibrates_the_next_survey(samples, tmp_path):
     found = landecho.landcover(flight(1, 2.5, 2.5), samples=samples, calibrate=True, **OPTIONS)
     assert found.summary["area_share"]["bright"] == pytest.approx(0.5, abs=0.01)

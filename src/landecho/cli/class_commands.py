@@ -32,7 +32,9 @@ OPTIONS: dict[str, Option] = {
     ),
     "ranking": option(str, "NAME", "information-gain (default), gain-ratio, gini, anova, relieff or permutation."),
     "folds": option(int, "N", "Default: 5 for classes. For quantities 10, or one for each of few groups."),
-    "blocks": option(float, "METRES", "Hold out the samples in squares of this side together. Default: chosen where needed."),
+    "blocks": option(
+        float, "METRES", "Hold out the samples in squares of this side together. Default: chosen where needed."
+    ),
     "max_samples": option(
         int, "N", "Of more sample pixels, this many are drawn at random. Default: 50000; 10000 in compare."
     ),

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from landecho.features.binning import Binning
+from landecho.features.binning import Binning, Patch
 from landecho.features.intensity_check import IntensityCheck
 from landecho.features.layers import COUNT, Layer
 from landecho.features.raster_sample import sample_raster
@@ -32,42 +32,55 @@ _POINTS_IN_CELL = 5
 
 def band_weights(recipe: Recipe) -> dict[str, float]:
     """Height counts as much as all intensities together. Density mostly shows the flight lines, and counts little."""
-    intensities = [f"intensity_{name}" for name in recipe.channels] or ["intensity"]
+    intensities = _intensity_bands(recipe)
     return {HEIGHT: 2.0, ECHOES: 0.5, **dict.fromkeys(intensities, 2 / len(intensities)), DENSITY: 0.2}
 
 
-def stack_in_suitable_cells(source: Source, *, alone: bool) -> tuple[Stack, IntensityCheck, float]:
-    """With the smallest cells of 0.5, 1 or 2 m that hold five points, and twice that side to be classified `alone`."""
-    stack, check = cloud_stack(source, 1.0)
+def _intensity_bands(recipe: Recipe) -> list[str]:
+    return [f"intensity_{name}" for name in recipe.channels] or ["intensity"]
+
+
+def cloud_stack(source: Source, *, alone: bool) -> tuple[Stack, IntensityCheck, float]:
+    """In the recipe's cells, or else the smallest of 0.5, 1 or 2 m that hold five points.
+
+    Cells that are to be classified `alone` get twice that side.
+    """
+    cell, uncounted = source.recipe.cell or 1.0, replace(source, counts=Counter())
+    check, counts = IntensityCheck.during(uncounted, _binning(source, cell), "Points")
+    source.note_left_out(counts)
+    stack = _stack(source, cell, check)
+    if source.recipe.cell:
+        return stack, check, cell
     density = sample_raster(stack.only([DENSITY]), source.run, 100_000).values.mean()
-    cell = next((side for side in (0.5, 1.0, 2.0) if side**2 * density >= _POINTS_IN_CELL), 2.0) * (2 if alone else 1)
-    return *((stack, check) if cell == 1 else cloud_stack(source, cell)), cell
+    best = next((side for side in (0.5, 1.0, 2.0) if side**2 * density >= _POINTS_IN_CELL), 2.0) * (2 if alone else 1)
+    if best != cell:
+        stack = _stack(source, best, uncounted.sweep(_binning(source, best), "Points").results)
+    return stack, check, best
 
 
-def cloud_stack(source: Source, cell: float) -> tuple[Stack, IntensityCheck]:
-    """One pass over the clouds, into a file that lasts as long as the run."""
-    recipe, survey, run = source.recipe, source.survey, source.run
+def _binning(source: Source, cell: float) -> Binning:
+    recipe = source.recipe
     layers = (
         Layer(HEIGHT, "height", "max"),
         Layer(ECHOES, "number_of_returns", "mean"),
         *(
             Layer(name, "intensity", "mean", (k,) * bool(recipe.channels))
-            for k, name in enumerate(list(band_weights(recipe))[2:-1])
+            for k, name in enumerate(_intensity_bands(recipe))
         ),
         Layer(DENSITY, COUNT, "sum"),
     )
-    frame = Frame.anchored(Grid(cell).cell, survey.crs, survey.unit)
-    binning = Binning(layers, frame, replace(recipe, returns=None), source.heights, None)
-    blocks, counts = IntensityCheck.during(replace(source, counts=Counter()), binning, "Points")
-    source.note_left_out(counts)
-    raster, path = (
-        Raster(_Prepared(finish_layers(blocks, layers, cell, run)), frame),
-        run.scratch("layers") / "layers.tif",
-    )
-    raster.write(path, packed=False)
+    frame = Frame.anchored(Grid(cell).cell, source.survey.crs, source.survey.unit)
+    return Binning(layers, frame, replace(recipe, returns=None), source.heights, None)
+
+
+def _stack(source: Source, cell: float, blocks: Iterable[list[Patch]]) -> Stack:
+    """In a file that lasts as long as the run."""
+    run, binning = source.run, _binning(source, cell)
+    raster = Raster(_Prepared(finish_layers(blocks, binning.layers, cell, run)), binning.frame)
+    raster.write(path := run.scratch("layers") / "layers.tif", packed=False)
     stack = open_stack(path, note=run.note)
-    whole = stack.placed[0]._replace(part=replace(stack.placed[0].part, label=survey.name))
-    return replace(stack, grid=raster.grid, placed=(whole,), areas=raster.areas), blocks
+    whole = stack.placed[0]._replace(part=replace(stack.placed[0].part, label=source.survey.name))
+    return replace(stack, grid=raster.grid, placed=(whole,), areas=raster.areas)
 
 
 @dataclass(frozen=True)

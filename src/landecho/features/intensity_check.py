@@ -18,8 +18,10 @@ from landecho.features.line_task import LineTask, channel_names
 from landecho.features.recipe import Recipe
 from landecho.features.source import Source
 from landecho.formats.channels import POOLED
+from landecho.geo.lattice import BLOCK
 
 _LEAST_CELLS = 100
+_MOST_IN_FULL = 2_000_000  # points. The lines of a larger survey are compared in a quarter of each block.
 _QUANTILES, _OTHER_SCALE = (0.5, 0.95), 1.25  # other land cover seldom moves both as far, and in one direction
 
 
@@ -105,7 +107,11 @@ class _Watching(LineTask):
 
     @property
     def fields(self) -> tuple[str, ...]:
-        return tuple({*self.task.fields, *self.line_fields, "intensity", *FOR_COMPARING})
+        return tuple({*self.task.fields, *self._own_fields})
+
+    @property
+    def _own_fields(self) -> tuple[str, ...]:
+        return (*self.line_fields, "intensity", *FOR_COMPARING)
 
     @property
     def attributes(self) -> tuple[str, ...]:
@@ -115,13 +121,22 @@ class _Watching(LineTask):
         return self.task.choose(points)
 
     def run(self, block: Block) -> Outcome:
-        points, lines = self.on_lines(block)
+        points = concatenate(block.pieces)
         single = usable_for_comparing(points)
-        intensities = [
-            Tally.of(points["intensity"][single & (points[CHANNEL] == number)].astype(float))
-            for number in range(len(channel_names(self.recipe)))
-        ]
-        seen = _Seen(lines, squares_on_map(points, single, lines, block.key, self.total), intensities)
+        of_channels = [single & (points[CHANNEL] == number) for number in range(len(self.recipe.channels))] or [single]
+        intensities = [Tally.of(points["intensity"].compress(own).astype(float)) for own in of_channels]
+        compared = {name: points[name] for name in (*"xyz", *self._own_fields)}
+        if self.total > _MOST_IN_FULL:
+            compared = take(compared, _fullest_quarter(points, single))
+        compared, lines = self.on_lines(block._replace(pieces=[compared]))
+        squares = squares_on_map(compared, usable_for_comparing(compared), lines, block.key, self.total)
         wanted = {*"xyz", "height", *self.task.fields} & points.keys()  # prepared points have their heights
         outcome = self.task.run(block._replace(pieces=[{name: points[name] for name in wanted}]))
-        return outcome._replace(result=(outcome.result, seen))
+        return outcome._replace(result=(outcome.result, _Seen(lines, squares, intensities)))
+
+
+def _fullest_quarter(points: Points, single: np.ndarray) -> np.ndarray:
+    """The positions of the points in the quarter of a block that has most single returns, as overlaps do."""
+    east, north = (points[axis] >= BLOCK // 2 for axis in "xy")
+    quarters = [across & up for across in (~east, east) for up in (~north, north)]
+    return np.flatnonzero(max(quarters, key=lambda own: (np.count_nonzero(own & single), own.any())))

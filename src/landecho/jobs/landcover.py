@@ -126,8 +126,10 @@ def landcover(
         assert scene
         folder = stage_folder(inputs, output, overwrite, [*_FILES, *points.names])
 
+        with run.importing(("landecho.report.landcover",) if folder else ()):
+            validation = labelled.validation
         training = labelled.fit(learner, importance=True)
-        model, validation, held_out = training.model, training.validation, training.held_out
+        model, held_out = training.model, training.held_out
         summary = model.summary
         if cleaning:
             held_out = cleaning.held_out(held_out, validation, scene)

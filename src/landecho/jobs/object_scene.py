@@ -69,15 +69,12 @@ class ObjectScene:
         if self.clouds is None:
             assert self.rasters
             return self.rasters
-        from landecho.features.cloud_objects import cloud_stack, stack_in_suitable_cells
+        from landecho.features.cloud_objects import cloud_stack
         from landecho.features.feature_channels import channels_used
         from landecho.features.prepared import prepared
 
         self.clouds = prepared(self.clouds, self.names)
-        if cell := self.clouds.recipe.cell:
-            stack, check = cloud_stack(self.clouds, cell)
-        else:
-            stack, check, cell = stack_in_suitable_cells(self.clouds, alone=self.noun == "cell")
+        stack, check, cell = cloud_stack(self.clouds, alone=self.noun == "cell")
         used = channels_used(self.names, self.clouds.recipe)
         self.clouds = replace(self.clouds, recipe=replace(check.noted(used), cell=cell))
         return stack

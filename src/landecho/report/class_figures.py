@@ -1,8 +1,10 @@
 """Maps of classes, and figures of what tells them apart."""
 
-from collections.abc import Mapping, Sequence
+import base64
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
+from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,12 +16,14 @@ from landecho.formats.colours import Colour
 from landecho.formats.raster_files import RasterGrid
 from landecho.geo.pixel_sizes import pixel_side
 from landecho.image.overview import Overview, Panel
-from landecho.report.figures import BLUE, image_uri
+from landecho.report.figures import BLUE
 from landecho.report.map_figures import panel_layout
+from landecho.report.page import figure_text
 from landecho.report.panes import Zoomable, as_map, zoomable_figure
 
 Spots = tuple[np.ndarray, np.ndarray, np.ndarray]  # rows, columns, and whether each was right
 _MOST_IN_LEGEND, _MOST_BARS = 40, 20
+_PAGE, _LINE, _FOR_NAMES, _FOR_SCORES = 960, 20, 210, 60  # pixels
 
 
 def class_map_figure(
@@ -100,14 +104,23 @@ def _finish_panel(axes: Axes, panel: Panel, grid: RasterGrid) -> None:
 
 
 def bars_uri(panels: Mapping[str, Mapping[str, float]]) -> str:
-    """The best features by each titled score."""
-    count = min(max(map(len, panels.values())), _MOST_BARS)
-    return image_uri(partial(_draw_bars, panels), 9.5, 0.9 + 0.22 * count)
+    """The best features by each titled score. As SVG, since Matplotlib is slow to lay out so many labels."""
+    count, width = min(max(map(len, panels.values())), _MOST_BARS), _PAGE // len(panels)
+    style = "font: 13px system-ui, sans-serif; fill: #1d2428; dominant-baseline: central"
+    picture = Element("svg", xmlns="http://www.w3.org/2000/svg", style=style)
+    picture.attrib |= {"width": str(_PAGE), "height": str(_LINE * (count + 2))}
 
+    def write(text: str, x: float, line: float, anchor: str = "start") -> None:
+        place = {"x": f"{x:.0f}", "y": f"{_LINE * (line + 0.5):.0f}", "text-anchor": anchor}
+        SubElement(picture, "text", place).text = "".join(filter(str.isprintable, text))
 
-def _draw_bars(panels: Mapping[str, Mapping[str, float]], figure: Figure) -> None:
-    for axes, (title, scores) in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True):
-        names: Sequence[str] = list(scores)[:_MOST_BARS][::-1]
-        axes.barh(range(len(names)), [scores[name] for name in names], color=BLUE)
-        axes.set_yticks(range(len(names)), [name[:32] for name in names])
-        axes.set(title=title, ylim=(-0.6, len(names) - 0.4))
+    for panel, (title, scores) in enumerate(panels.items()):
+        start, best = panel * width + _FOR_NAMES, list(scores.items())[:_MOST_BARS]
+        write(title, start, 0)
+        for line, (name, score) in enumerate(best, 1):
+            length = (width - _FOR_NAMES - _FOR_SCORES) * (score / best[0][1] if score > 0 else 0)
+            box = {"x": start, "y": _LINE * line + 6, "width": round(length), "height": _LINE - 4}
+            SubElement(picture, "rect", {key: str(value) for key, value in box.items()}, fill=BLUE)
+            write(name[:28], start - 6, line + 0.2, "end")
+            write(figure_text(round(score, 4), 2), start + length + 4, line + 0.2)
+    return f"data:image/svg+xml;base64,{base64.b64encode(tostring(picture)).decode()}"
