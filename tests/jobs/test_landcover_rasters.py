@@ -49,6 +49,13 @@ def test_the_map_is_the_truth_and_its_files_agree(scene, tmp_path):
     np.testing.assert_array_equal(landecho.predict(tmp_path / "out/model.landecho", scene).values[0], TRUTH + 1)
 
 
+def test_the_output_folder_stands_for_its_model_and_its_map(scene, tmp_path):
+    mapped(scene, output=(folder := tmp_path / "out"))
+    np.testing.assert_array_equal(landecho.predict(folder, scene).values[0], TRUTH + 1)
+    assert landecho.sample([folder], n=9)["mapped"].value_counts().to_dict() == dict.fromkeys(COVERS, 3)
+    assert landecho.assess(folder, reference=SAMPLES, label="cover")["overall_accuracy"] == 1
+
+
 def test_windows_and_workers_do_not_matter(tmp_path, monkeypatch):
     image, _, samples = chequer(gap=1.5)
     path = write_tif(tmp_path / "scene.tif", image)

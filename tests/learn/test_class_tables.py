@@ -61,5 +61,19 @@ def test_features_and_classes_as_arrays():
 def test_the_label_raster_is_no_band(tmp_path):
     image, truth, _ = chequer()
     write_tif(tmp_path / "image.tif", image)
-    with pytest.raises(LandechoError, match="also among the images"):
-        landecho.train(tmp_path, samples=write_tif(tmp_path / "labels.tif", (truth + 1).astype("u1")))
+    labels = write_tif(tmp_path / "labels.tif", (truth + 1).astype("u1"))
+    for options in ({}, {"skip": "image_1"}, {"use": "labels_mean*", "unit": "object"}):
+        with pytest.raises(LandechoError, match="also among the images"):
+            landecho.train(tmp_path, samples=labels, **options)
+    model = landecho.train(tmp_path, samples=labels, skip="labels", method="distance", max_samples=500)
+    assert len(model.features) == len(image)
+
+
+@pytest.mark.parametrize("option", [{"nodata": 0}, {"channels": "user_data"}, {"normalized": True}])
+def test_options_for_rasters_and_clouds_are_refused_for_a_table(option):
+    table = pd.DataFrame({"cover": ["a", "b"] * 5, "nir": np.arange(10.0) % 2 + np.arange(10) / 100})
+    model = landecho.train(table, label="cover", method="distance")
+    with pytest.raises(LandechoError, match="has no use for a table"):
+        landecho.train(table, label="cover", **option)
+    with pytest.raises(LandechoError, match="has no use for a table"):
+        landecho.predict(model, table, **option)

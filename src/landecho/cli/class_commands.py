@@ -69,6 +69,10 @@ OWN_OPTIONS: dict[tuple[str, str], Option] = {
     ("landcover", "zones"): {"help": "Polygons to classify, instead of segments."},
     ("compare", "method"): {"help": "The methods of `train` to compare, and kmeans or isodata. Default: all."},
     **{
+        (job, "band"): {"help": "The bands to measure --texture in, by name or number. Default: the finest."}
+        for job in ("landcover", "compare", "train")
+    },
+    **{
         (job, "set"): {"help": "Of forest, variation, surface and lidr. Default: surface."}
         for job in ("landcover", "compare")
     },

@@ -18,10 +18,10 @@ def class_lines(summary: dict[str, Any]) -> list[str]:
         "User's %": [_percent(summary["users_accuracy"][name]) for name in summary["classes"]],
         "Producer's %": [_percent(summary["producers_accuracy"][name]) for name in summary["classes"]],
     }
+    largest = max(filter(None, (summary.get("area") or {}).values()), default=0)
+    decimals = 0 if largest > 1000 else 2 if largest > 1 else 3 if largest > 0.1 else 5
     for title, key in (("Area, ha", "area"), ("+/- 95 %", "area_ci95")):
         if any(values := [(summary.get(key) or {}).get(name) for name in summary["classes"]]):
-            largest = max(filter(None, values))
-            decimals = 0 if largest > 1000 else 2 if largest > 0.1 else 5
             columns[title] = ["-" if value is None else f"{value:,.{decimals}f}" for value in values]
     padded = [
         [

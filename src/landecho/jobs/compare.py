@@ -10,7 +10,7 @@ from landecho.errors import LandechoError
 from landecho.features.options import Names, names_in, one_of
 from landecho.formats.paths import PathLike
 from landecho.formats.tables import write_table
-from landecho.jobs.feature_sets import feature_sets, study_features
+from landecho.jobs.feature_sets import feature_sets
 from landecho.jobs.inputs import Inputs
 from landecho.jobs.labelled import Labelled
 from landecho.jobs.results import Summary, closing_with_report, stage_folder, write_report
@@ -30,6 +30,7 @@ _STUDY = {
     "parameters": "trees=100,depth=5,cost=1,svm.iterations=100,neighbours=3",
     "folds": 10,
 }
+_STUDY_FEATURES = "p90*,int_avg*,int_p05*,int_p10*,int_p25*,int_p50*,int_p75*"  # of each channel
 
 
 def compare(
@@ -98,10 +99,8 @@ def compare(
         folder = stage_folder(inputs, output, overwrite, ["results.csv", "held-out.csv"])
         validation, clouds = labelled.validation, labelled.clouds
         if not validation.tested.any():
-            raise LandechoError(f"{validation.sentence()} Add samples elsewhere.")
+            raise LandechoError(f"{validation.sentence()} {labelled.folding.remedy(validation.samples)}")
         names, channel_names = validation.samples.names, clouds.recipe.channels if clouds else ()
-        if preset and clouds and use is None:
-            names = tuple(name for name in names if name in study_features(channel_names))
         sets = feature_sets(names, labelled.scene, clouds, subsets)
         trials = {
             (title, name): Trial(replace(learner, select="forward") if each.searched else learner, each.features)
@@ -111,7 +110,7 @@ def compare(
         }
         comparison, ranker = compared(validation, trials, run), next(iter(learners.values()))
         with fitting_with([ranker]):
-            ranked = best_first(names, ranker.scores(*validation.to_learn(validation.samples.only(names).values)))
+            ranked = best_first(names, ranker.scores(*validation.to_learn(validation.samples.values)))
         summary = comparison.summary | {"ranked_by": ranker.ranking, "ranking": ranked}
         summary |= {"findings": comparison_findings(summary)} | closing_with_report(run)
         if folder:
@@ -131,8 +130,8 @@ def _with_preset(options: dict[str, Any]) -> dict[str, Any]:
     usual: dict[str, Any] = {"folds": 5}
     if options["preset"] is not None and one_of(options["preset"], ["study"], "--preset"):
         usual = {name: value for name, value in _STUDY.items() if name != "parameters" or options["method"] is None}
-        if kind_of(options["source"], frame_is_table=options["samples"] is None) == "clouds" and not options["unit"]:
-            usual["zones"] = options["samples"]
+        if kind_of(options["source"], frame_is_table=options["samples"] is None) == "clouds":
+            usual |= {"use": _STUDY_FEATURES, "zones": None if options["unit"] else options["samples"]}
     return options | {name: value for name, value in usual.items() if options[name] is None}
 
 

@@ -1,6 +1,6 @@
 """The sets of features that `compare` sets against each other."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from landecho.errors import LandechoError
@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from landecho.features.source import Source
 
 ALL = "all"
-_STUDY_INTENSITIES = ("avg", "p05", "p10", "p25", "p50", "p75")
 
 
 class FeatureSet(NamedTuple):
@@ -34,12 +33,6 @@ def feature_sets(
         sets = {ALL: FeatureSet(names)}
     titles = {each: title for title, each in reversed(sets.items())}
     return {title: each for title, each in sets.items() if each.features and (subsets or titles[each] == title)}
-
-
-def study_features(channels: Sequence[str]) -> list[str]:
-    """Rostad's: the 90th height percentile, and the mean and five percentiles of intensity, of each channel."""
-    statistics = ["p90", *(f"int_{each}" for each in _STUDY_INTENSITIES)]
-    return [f"{each}_{channel}" for channel in channels for each in statistics] or statistics
 
 
 def _given(names: tuple[str, ...], subsets: Any) -> dict[str, FeatureSet]:

@@ -13,9 +13,10 @@ from landecho.errors import LandechoError, listing
 from landecho.features.options import checked_seed, filled
 from landecho.features.samples import Samples
 from landecho.formats.class_maps import ClassMap
+from landecho.formats.stack import Stack
 from landecho.jobs.inputs import Inputs
 from landecho.jobs.scenes import Scene, scene_to_learn
-from landecho.jobs.sources import kind_of, kind_with_samples, one_table
+from landecho.jobs.sources import FOR_CLOUDS, FOR_RASTERS, kind_of, kind_with_samples, one_table, refuse_unused
 from landecho.learn.classes.learner import Learner
 from landecho.learn.classes.training import ClassTraining, Folding, fit_classes
 from landecho.learn.classes.validation import HeldOut, Validation
@@ -47,11 +48,10 @@ class Labelled:
         folding, seed, most = filled(Folding, options), checked_seed(options["seed"]), options["max_samples"]
         if not 10 <= most <= 5_000_000:
             raise LandechoError(f"--max-samples must be from 10 to 5,000,000, not {most}.")
-        if kind_with_samples(options["source"], options["samples"]) == "table":
+        if (kind := kind_with_samples(options["source"], options["samples"])) == "table":
             from landecho.jobs.table_samples import TableOptions
 
-            if options["texture"]:
-                raise LandechoError("--texture is measured on rasters, and has no use for a table. Leave it out.")
+            refuse_unused(options, (*FOR_RASTERS, *FOR_CLOUDS, "unit", "zones", "scale", "radius"), "a table")
             table = inputs.table(one_table(options["source"]))
             read = partial(filled(TableOptions, options).samples, table, inputs)
             return cls(None, table, table.name, read, folding, seed, inputs.run)
@@ -64,8 +64,8 @@ class Labelled:
                 raise LandechoError("--group names a column, and a label raster has none. Use --blocks, or polygons.")
             group = shapes.column(group, "--group")
         scene = scene_to_learn(options, inputs, shapes)
-        if isinstance(labels, ClassMap) and not any(options.get(name) for name in ("use", "skip", "band")):
-            _check_apart(labels, scene)
+        if isinstance(labels, ClassMap) and kind == "rasters":
+            _check_apart(labels, scene.stack)
 
         def from_scene() -> Samples:
             return scene.samples(inputs.marks(labels, scene.stack, options), most=most, seed=seed, group=group)
@@ -80,9 +80,7 @@ class Labelled:
         table = inputs.labels(options["samples"], options["label"])
         if isinstance(table, ClassMap) or kind_of(options["source"], frame_is_table=False) != "clouds":
             raise LandechoError("--unit tree needs clouds, and field trees as points or polygons in --samples.")
-        for name in ("zones", "cell", "scale", "texture", "bands", "nodata", "radius"):
-            if options[name] is not None:
-                raise LandechoError(f"--{name} has no use for trees. Leave it out.")
+        refuse_unused(options, (*FOR_RASTERS, "zones", "cell", "scale", "radius"), "trees")
         trees = TreeScene.opened(options["source"], table, options, inputs)
         return cls(None, table, table.name, trees.labelled_samples, folding, seed, inputs.run, trees)
 
@@ -132,11 +130,12 @@ class Labelled:
         return settings | {"Texture": listing(windows, 12)}
 
 
-def _check_apart(labels: ClassMap, scene: Scene) -> None:
+def _check_apart(labels: ClassMap, stack: Stack) -> None:
     """A folder or a glob of images easily takes in the labels, and a model would just read them off."""
-    if {Path(str(path)).resolve() for path in labels.stack.paths} & {
-        Path(str(path)).resolve() for path in scene.stack.paths
-    }:
+    files = {Path(str(path)).resolve() for path in labels.stack.paths}
+    parts = [each for each in stack.placed if each.part.path and Path(str(each.part.path)).resolve() in files]
+    bands = [stack.all_names[band] for each in parts for band in each.bands]
+    if any(name == band or name.startswith(f"{band}_") for name in stack.names for band in bands):  # or its texture
         raise LandechoError(
             f"{labels.stack.name} holds the labels, and is also among the images to learn from. Name those without it."
         )

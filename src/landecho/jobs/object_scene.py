@@ -1,7 +1,7 @@
 """Rasters or clouds as objects to learn from and to map."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -30,6 +30,7 @@ from landecho.model.classifier import Decisions
 if TYPE_CHECKING:
     from landecho.features.source import Source
     from landecho.formats.table import Table
+    from landecho.formats.zone_tables import PlacedZones
 
 
 _FINER = 0.6  # a classifier can join segments, and can never part one
@@ -54,7 +55,8 @@ class ObjectScene:
     clouds: "Source | None" = None
     zoning: Zoning | None = None
     scale: float | None = None
-    _decided: dict[int, tuple[ClassModel, Decisions, np.ndarray]] = field(default_factory=dict)
+    _placed: "PlacedZones | None" = None
+    _decided: tuple[ClassModel, Decisions, np.ndarray] | None = None
 
     @property
     def run(self) -> Run:
@@ -73,6 +75,8 @@ class ObjectScene:
         from landecho.features.feature_channels import channels_used
         from landecho.features.prepared import prepared
 
+        if self.zoning:  # before the long work, as they may be refused
+            self._placed = self.inputs.zones(self.zoning.table, self.clouds.survey, *self.zoning[1:])
         self.clouds = prepared(self.clouds, self.names)
         stack, check, cell = cloud_stack(self.clouds, alone=self.noun == "cell")
         used = channels_used(self.names, self.clouds.recipe)
@@ -118,10 +122,9 @@ class ObjectScene:
         from landecho.features.cloud_objects import WithShares, needed_metrics, point_metrics
 
         recipe, only = self.clouds.recipe, [name for name in self.names if name not in columns]
-        if self.zoning is None:
+        if self._placed is None:
             return ObjectFeatures(objects.count, columns, point_metrics(self.clouds, objects, self.stack, only)), cells
-        placed = self.inputs.zones(self.zoning.table, self.clouds.survey, *self.zoning[1:])
-        rows = Rows(np.arange(objects.count), self.clouds.zones(placed, only=needed_metrics(recipe, only)))
+        rows = Rows(np.arange(objects.count), self.clouds.zones(self._placed, only=needed_metrics(recipe, only)))
         return ObjectFeatures(objects.count, columns, WithShares([rows], recipe, first_id=0)), cells
 
     @property
@@ -157,15 +160,15 @@ class ObjectScene:
 
     def decisions(self, model: ClassModel) -> tuple[Decisions, np.ndarray]:
         """For each object, and the counts of `count_outside` by area. One with no pixel has the class -1."""
-        if id(model) not in self._decided:
+        if self._decided is None or self._decided[0] is not model:
             count, outside = self.objects.count, np.zeros(len(model.features) + 1)
             decisions = Decisions(np.full(count, -1, np.int16), np.full(count, np.nan, np.float32))
             batches = self.features.batches(model.features, self.cells > 0)
             for rows, found, beyond in self.run.map(partial(_decide, model, self.cells), batches):
                 decisions.classes[rows], decisions.confidence[rows] = found
                 outside += beyond
-            self._decided = {id(model): (model, decisions, outside)}
-        return self._decided[id(model)][1:]
+            self._decided = model, decisions, outside
+        return self._decided[1:]
 
     def mapped(
         self, model: ClassModel, windows: list[Window] | None = None, *, confidence: bool = False

@@ -17,9 +17,9 @@ from landecho.jobs.pixel_scene import PixelScene
 from landecho.jobs.raster_options import RasterOptions
 from landecho.jobs.results import deliver_image, deliver_table, stage_file
 from landecho.jobs.scenes import scene_to_map
-from landecho.jobs.sources import kind_of, one_table
+from landecho.jobs.sources import FOR_CLOUDS, FOR_RASTERS, in_job_folder, kind_of, one_table, refuse_unused
 from landecho.model.class_model import ClassModel
-from landecho.model.model import Model, describable
+from landecho.model.model import MODEL_SUFFIX, Model, describable
 from landecho.model.quantity_model import QuantityModel
 from landecho.model.tree_model import TreeModel
 
@@ -66,8 +66,8 @@ def predict(
     with Run.of(predict, locals()) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
         if not isinstance(model, Model):
-            inputs.paths.append(located(model))
-            model = Model.load(model)
+            inputs.paths.append(located(path := in_job_folder(model, f"model{MODEL_SUFFIX}")))
+            model = Model.load(path)
         assert isinstance(model, ClassModel | QuantityModel | TreeModel)
         if probabilities and not isinstance(getattr(model, "classes", model), ClassModel):
             raise LandechoError("--probabilities goes with a model of classes. Leave it out.")
@@ -75,6 +75,8 @@ def predict(
         kind = kind_of(source, frame_is_table=bool(has_features))
         if stands is not None and not (kind == "clouds" and isinstance(model, QuantityModel)):
             raise LandechoError("--stands goes with clouds and a model of quantities. Leave it out.")
+        unused = {"rasters": FOR_CLOUDS, "clouds": FOR_RASTERS, "table": (*FOR_CLOUDS, *FOR_RASTERS)}[kind]
+        refuse_unused(options, unused, "a table" if kind == "table" else kind)
         if kind == "table":
             return _for_rows(model, options, inputs)
         if isinstance(model, TreeModel):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Union
+from typing import TYPE_CHECKING, Any
 
 import shapely
 
@@ -13,14 +13,14 @@ from landecho.geo.grid import Grid
 from landecho.jobs.inputs import Inputs
 from landecho.jobs.pixel_scene import PixelScene
 from landecho.jobs.raster_options import RasterOptions
-from landecho.jobs.sources import kind_of
+from landecho.jobs.sources import FOR_CLOUDS, FOR_RASTERS, kind_of, refuse_unused
 from landecho.model.class_model import ClassModel
 
 if TYPE_CHECKING:
     from landecho.formats.table import Table
     from landecho.jobs.object_scene import ObjectScene, Zoning
 
-Scene = Union[PixelScene, "ObjectScene"]
+type Scene = PixelScene | ObjectScene
 
 
 def scene_to_learn(options: Mapping[str, Any], inputs: Inputs, samples: "Table | None") -> Scene:
@@ -31,14 +31,8 @@ def scene_to_learn(options: Mapping[str, Any], inputs: Inputs, samples: "Table |
     if options["zones"] is not None and options["unit"] == "pixel":
         raise LandechoError("--zones are objects. Leave out --unit pixel.")
     unit = unit if options["zones"] is None else "zone"
-    misplaced = ["texture", "bands", "nodata"] if on_clouds else ["cell", "channels", "set", "dtm"]
-    for name in misplaced + ["scale"] * (unit != "object"):
-        if options[name] is not None:
-            raise LandechoError(
-                f"--{name} has no use for the {unit}s of {'clouds' if on_clouds else 'rasters'}. Leave it out."
-            )
-    if options["calibrate"] and not on_clouds:
-        raise LandechoError("--calibrate corrects the intensity of clouds, and has no use for rasters. Leave it out.")
+    unused = (*(FOR_RASTERS if on_clouds else FOR_CLOUDS), *["scale"] * (unit != "object"))
+    refuse_unused(options, unused, f"the {unit}s of {'clouds' if on_clouds else 'rasters'}")
     if unit == "pixel" and not on_clouds:
         return filled(RasterOptions, options).pixels(options["source"], inputs)
     from landecho.features.objects import measure_names

@@ -1,6 +1,7 @@
 """Telling what kind of data a SOURCE is."""
 
 import os
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,6 +13,11 @@ from landecho.formats.remote import Remote, is_url
 
 Kind = Literal["table", "rasters", "clouds"]
 _NEVER_RASTERS = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".parquet", ".shp", ".geojson")
+FOR_RASTERS = ("texture", "measures", "band", "bands", "nodata")
+FOR_CLOUDS = (
+    *("cell", "channels", "set", "floor", "ceiling", "returns"),
+    *("dtm", "normalized", "ground_classes", "drop_overlap", "calibrate"),
+)
 
 
 def kind_of(source: Any, *, frame_is_table: bool = True) -> Kind:
@@ -59,6 +65,13 @@ def kind_with_samples(source: Any, samples: Any) -> Kind:
     return kind
 
 
+def refuse_unused(options: Mapping[str, Any], names: Iterable[str], what: str) -> None:
+    """An option that was passed over in silence would be believed to have had its effect."""
+    for name in names:
+        if options.get(name) is not None and options[name] is not False:
+            raise LandechoError(f"--{name.replace('_', '-')} has no use for {what}. Leave it out.")
+
+
 def is_label_raster(samples: Any) -> bool:
     return samples.ndim > 1 if isinstance(samples, np.ndarray) else kind_of(samples) == "rasters"
 
@@ -85,7 +98,16 @@ def is_label_list(given: Any) -> bool:
 
 
 def the_map_in(given: Any) -> Any:
-    """The map of a result of `landcover`. Anything else is returned as it is."""
-    if not hasattr(given, "held_out"):
+    """The map of a result of `landcover`, or of its folder. Anything else is returned as it is."""
+    if hasattr(given, "held_out"):
+        return Path(given.summary["output"]) / "map.tif" if given.map is None else given.map
+    return in_job_folder(given, "map.tif")
+
+
+def in_job_folder(given: Any, name: str) -> Any:
+    """This file, where `given` is the output folder of a job that wrote one. Anything else is returned as it is."""
+    folder = given[0] if isinstance(given, list | tuple) and len(given) == 1 else given
+    if not isinstance(folder, str | os.PathLike) or is_url(folder):
         return given
-    return Path(given.summary["output"]) / "map.tif" if given.map is None else given.map
+    path = Path(folder).expanduser() / name
+    return path if path.is_file() and path.with_name("summary.json").is_file() else given

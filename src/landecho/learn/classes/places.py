@@ -12,7 +12,7 @@ _ALIKE = 0.5  # a ratio of squared distances, which is 1 for independent rows
 
 
 def sample_places(samples: Samples, folds: int, block: float | None) -> Places:
-    """By position, by the user's groups instead, or by both those and blocks of a given side. No unit is ever parted."""
+    """By position, by the user's groups instead, or by both those and blocks of a given side. No unit is parted."""
     places = Places(samples.units, samples.noun)
     if samples.xy is not None and (samples.groups is None or block is not None):
         places = _by_position(samples, (samples.xy - samples.xy.min(axis=0)) * samples.metres, folds, block)

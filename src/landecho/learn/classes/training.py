@@ -34,9 +34,14 @@ class Folding:
         if lone := validation.unvalidated:
             note(
                 f"Trained, but could not be validated: {listing(lone, 20)}. Each lies in one "
-                f"{validation.noun.rstrip(',')}, which cannot both train and test. Add samples elsewhere."
+                f"{validation.noun.rstrip(',')}, which cannot both train and test. {self.remedy(samples)}"
             )
         return validation
+
+    def remedy(self, samples: Samples) -> str:
+        """For classes that lie in one place."""
+        finer = ["smaller --blocks"] * (self.blocks is not None) + ["a finer --group"] * (samples.groups is not None)
+        return "Add samples elsewhere" + (f", or give {' or '.join(finer)}." if finer else ".")
 
 
 @dataclass(frozen=True)
