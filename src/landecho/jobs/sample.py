@@ -25,7 +25,10 @@ from landecho.jobs.sources import the_map_in
 
 _MOST_POINTS = 1_000_000
 _FOR_PLOTS = ("stands", "border", "clustered", "subplots")
-_OPTIONS = dict.fromkeys(("proportional", "equal", "random"), ("minimum",)) | {
+_OPTIONS = {
+    "proportional": ("minimum",),
+    "equal": ("minimum",),
+    "random": (),
     "spread": (*_FOR_PLOTS, "use"),
     "stratified": (*_FOR_PLOTS, "band"),
     "systematic": _FOR_PLOTS,
@@ -91,8 +94,6 @@ def _holds_classes(stack: Stack, run: Run) -> bool:
 def _check_points(
     the_map: ClassMap, n: int, design: str, minimum: int | None, seed: int, run: Run
 ) -> tuple[Table, dict[str, Any]]:
-    if design == "random" and minimum:
-        raise LandechoError("--design random does not look at the classes, so it has no --minimum.")
     cover, grid = map_cover(the_map, run), the_map.stack.grid
     codes = np.flatnonzero(cover.pixels)
     if len(codes) > MOST_CLASSES + 1:

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from landecho.learn.classes.methods import Parameters
 
 _ONLY_FOR: dict[str, dict[str, Any]] = {
-    "--label": {"parameters": None, "balance": None, "select": None, "blocks": None, "texture": None, "unit": None},
+    "--label": dict.fromkeys(("parameters", "balance", "select", "blocks", "texture", "unit", "scale"))
+    | {"ranking": "information-gain"},
     "--target": {"per_hectare": None, "max_predictors": 3, "criterion": "bic", "transform": "auto", "search": "auto"}
     | dict.fromkeys(("test_plots", "covariates", "strata", "cap", "parts", "weight", "area_weights", "tending"))
     | {"probability_sample": False},
