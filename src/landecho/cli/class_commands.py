@@ -32,7 +32,9 @@ OPTIONS: dict[str, Option] = {
     ),
     "ranking": option(str, "NAME", "information-gain (default), gain-ratio, gini, anova, relieff or permutation."),
     "folds": option(int, "N", "Default: 5 for classes. For quantities 10, or one for each of few groups."),
-    "blocks": option(float, "METRES", "Hold out squares of this side, cutting polygons. Default: chosen where needed."),
+    "blocks": option(
+        float, "METRES", "Hold out the samples in squares of this side together. Default: chosen where needed."
+    ),
     "max_samples": option(
         int, "N", "Of more sample pixels, this many are drawn at random. Default: 50000; 10000 in compare."
     ),
@@ -66,6 +68,10 @@ OWN_OPTIONS: dict[tuple[str, str], Option] = {
     ("landcover", "method"): {"help": CLASSIFIERS},
     ("landcover", "zones"): {"help": "Polygons to classify, instead of segments."},
     ("compare", "method"): {"help": "The methods of `train` to compare, and kmeans or isodata. Default: all."},
+    **{
+        (job, "band"): {"help": "The bands to measure --texture in, by name or number. Default: the finest."}
+        for job in ("landcover", "compare", "train")
+    },
     **{
         (job, "set"): {"help": "Of forest, variation, surface and lidr. Default: surface."}
         for job in ("landcover", "compare")
