@@ -60,12 +60,12 @@ class Source:
         return facts | ({"channels": channels} if channels else {})
 
     def cells(
-        self, grid: Grid, *, only: tuple[str, ...] | None = None, areas: BoxIndex | None = None
+        self, grid: Grid, *, only: tuple[str, ...] | None = None, areas: BoxIndex | None = None, coverage: bool = False
     ) -> Iterable[Rows]:
         """Patches of the cells that have returns, from north to south. With `areas`, at least those that touch one."""
         if areas is None:
             require_raster(self.survey, grid.cell, as_file=self.run.output is not None)
-        task = Measure(self.recipe, self.heights, grid, self.functions, coverage=areas is not None, only=only)
+        task = Measure(self.recipe, self.heights, grid, self.functions, coverage=coverage, only=only)
         patches = self._sweep(task, "Cells", areas)
         if not any(len(patch.ids) for patch in patches):
             raise LandechoError("No cell has a usable point. Check --returns, the ground and what is classed as noise.")

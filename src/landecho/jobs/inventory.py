@@ -124,7 +124,7 @@ def inventory(
 
         outcome, features = fitting.on_clouds(study, under_plots, sets, cell, homes[0])
         training = outcome.training
-        mapped = map_cells(to_map, training.model, stand_zones, borders)
+        mapped = map_cells(to_map, training.model, stand_zones, borders, coverage=probability_sample)
         tested = {f"{name}_predicted": values for name, values in training.tested.items()}
         plot_frame = sets[0].table.extended(features[0] | outcome.held_out, run.note)
         test_frame = sets[1].table.extended(features[1] | tested, run.note) if test_table else None

@@ -55,8 +55,13 @@ def for_model(source: Source, model: QuantityModel) -> Source:
     return replace(source, recipe=recipe, functions={name: source.functions[name] for name in recipe.custom})
 
 
-def map_cells(source: Source, model: QuantityModel, stands: PlacedZones | None, borders: str = "area") -> Mapped:
-    """Predict every cell that has returns, or those that `stands` reach into, with each stand's covariates."""
+def map_cells(
+    source: Source, model: QuantityModel, stands: PlacedZones | None, borders: str, *, coverage: bool = False
+) -> Mapped:
+    """Predict every cell that has returns, or those that `stands` reach into, with each stand's covariates.
+
+    The pieces know how much of their cells is scanned if there are stands, or with `coverage`.
+    """
     assert model.recipe and model.recipe.cell
     grid, shared, areas = Grid(model.recipe.cell), None, None
     attributes = _attributes(source, model, stands)
@@ -65,7 +70,7 @@ def map_cells(source: Source, model: QuantityModel, stands: PlacedZones | None, 
         # By cell, with its largest piece first.
         shared = Overlaps(*(each[np.lexsort([-shared.areas, shared.cells])] for each in shared))
         areas = BoxIndex(grid.runs(np.unique(shared.cells)))
-    patches = for_model(source, model).cells(grid, only=model.measured, areas=areas)
+    patches = for_model(source, model).cells(grid, only=model.measured, areas=areas, coverage=coverage or bool(stands))
     found = list(source.run.map(partial(_predicted, model, shared, attributes), _batches(patches)))
     features, predictions = (Rows.join([each[part] for each in found]) for part in (0, 1))
     if len(ids := features.ids) == 0:
