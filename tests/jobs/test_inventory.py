@@ -197,11 +197,10 @@ def test_totals_are_values_per_hectare_times_area(simulated):
 
 def test_the_whole_area_is_what_was_scanned_and_its_borders_count_as_in_stands(simulated):
     options = {"target": "stems", "per_hectare": "stems", "probability_sample": True}
-    hectares = geopandas.read_file(simulated / "stands.gpkg").area.sum() / 10_000
     whole = run(simulated, cell=21, **options).summary["area_means"]["stems"]
-    assert whole["area_ha"] == pytest.approx(hectares, rel=0.03)
+    assert whole["area_ha"] == pytest.approx(600 * 400 / 10_000, rel=0.01)
     inner = run(simulated, stands=simulated / "stands.gpkg", borders="inner", **options)
-    expected = inner.stands["stems_total"].sum() / hectares
+    expected = inner.stands["stems_total"].sum() / inner.stands["area_ha"].sum()
     assert inner.summary["area_means"]["stems"]["predicted_mean"] == pytest.approx(expected, rel=0.002)
 
 
