@@ -66,7 +66,7 @@ def test_points_are_located_in_their_triangle_or_outside():
     random = np.random.default_rng(1)
     xy, (x, y) = random.integers(20_000, 80_000, (300, 2)), random.integers(0, 100_000, (2, 2000), np.int32)
     tin = tin_of(xy)
-    corners = tin.corners[locate(*tin, x, y, np.array([0, 0, 100_000, 100_000]))]
+    corners = tin.corners[locate(tin, x, y)]
     inside = corners[:, 2] != OUTSIDE
     assert (inside == (Delaunay(xy).find_simplex(np.column_stack([x, y])) >= 0)).all()
     for (a, b, c), point in zip(tin.vertices[corners[inside]].tolist(), np.column_stack([x, y])[inside], strict=True):

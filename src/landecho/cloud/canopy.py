@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from landecho.cloud.coverage import TILE, local_spacing
+from landecho.cloud.coverage import TILE, tile_spacing
 from landecho.cloud.points import Points
-from landecho.geo.lattice import TICKS
+from landecho.geo.lattice import HIGHEST, TICKS
 from landecho.image.gaps import dilated, with_gaps_filled
 from landecho.kernel import kernel
 
@@ -30,11 +30,11 @@ class Canopy(NamedTuple):
     @classmethod
     def of(cls, points: Points, usable: np.ndarray, side: int) -> tuple["Canopy", np.ndarray]:
         """With each point's cell. x and y run from 0 to `side`, a multiple of `TILE`."""
-        x, y, first = points["x"], points["y"], np.flatnonzero(points["return_number"] == 1)
-        tiles, across = np.full((side // TILE,) * 2, WIDEST_SPACING, np.float32), TILE // STEP
-        if len(first):
-            _note_spacing(x.take(first), y.take(first), tiles)
-        spacing = np.pad(np.minimum(tiles, WIDEST_SPACING).repeat(across, 0).repeat(across, 1), BORDER)
+        x, y, across = points["x"], points["y"], TILE // STEP
+        found, has_points = tile_spacing(x, y, points["return_number"] == 1)
+        tiles = np.full((side // TILE,) * 2, WIDEST_SPACING, np.float32)
+        np.minimum(found, WIDEST_SPACING, out=tiles[: len(found), : len(found)], where=has_points)
+        spacing = np.pad(tiles.repeat(across, 0).repeat(across, 1), BORDER)
         cells, point, surface = _highest(x, y, points["z"], points["height"], usable, len(spacing))
         height, z, east, north, depth = surface.reshape(-1, *spacing.shape)
         return cls(point.reshape(spacing.shape), height, z, east, north, depth, spacing), cells
@@ -51,34 +51,30 @@ class Canopy(NamedTuple):
 
 
 @kernel
-def _note_spacing(x: np.ndarray, y: np.ndarray, tiles: np.ndarray) -> None:
-    spacing = local_spacing(x, y)
-    for point in range(len(x)):
-        tiles[np.uint32(y[point]) // TILE, np.uint32(x[point]) // TILE] = spacing[point]
-
-
-@kernel
 def _highest(
     x: np.ndarray, y: np.ndarray, z: np.ndarray, height: np.ndarray, usable: np.ndarray, across: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Of equally high points, the one farthest north and then east."""
-    cells, highest = np.empty(len(x), np.int32), np.full(across * across, -1, np.int32)
-    ranks, lowest = np.full(across * across, -(2**63), np.int64), np.full(across * across, 2**31 - 1, np.int32)
+    size, cells = across * across, np.empty(len(x), np.uint32)
     for point in range(len(x)):
-        column, row = np.uint32(x[point]) // STEP, np.uint32(y[point]) // STEP
-        cells[point] = cell = np.uint32((row + BORDER) * across + column + BORDER)
+        cells[point] = (np.uint32(y[point]) // STEP + BORDER) * across + np.uint32(x[point]) // STEP + BORDER
+    # A point that is not the highest so far goes to a spare cell, since a branch would often be guessed wrong.
+    highest, ranks, lowest = np.full(size + 1, -1, np.int32), np.full(size, -(2**63)), np.full(size, HIGHEST, np.int32)
+    for point in range(len(x)):
         if usable[point]:
-            rank = (np.int64(z[point]) << 32) + ((y[point] - row * STEP) << 16) + (x[point] - column * STEP)
-            highest[cell] = point if rank > ranks[cell] else highest[cell]
+            cell = cells[point]
+            rank = (np.int64(z[point]) << 32) + (np.uint32(y[point]) % STEP << 16) + np.uint32(x[point]) % STEP
+            highest[np.uint64(cell if rank > ranks[cell] else size)] = point
             ranks[cell], lowest[cell] = max(rank, ranks[cell]), min(height[point], lowest[cell])
-    surface = np.full((5, across * across), np.nan, np.float32)
-    for place in range(across * across):
-        top = highest[place]
-        if top >= 0:
-            surface[0, place], surface[1, place] = height[top] / TICKS, z[top] / TICKS
-            surface[2, place], surface[3, place] = (ranks[place] & 65535) / TICKS, (ranks[place] >> 16 & 65535) / TICKS
-            surface[4, place] = (height[top] - lowest[place]) / TICKS
-    return cells, highest, surface
+    tips, surface = np.empty(size, np.int32), np.empty((5, size), np.float32)
+    for place in range(size):
+        tips[place] = height[np.uint32(max(highest[place], 0))]
+    for place in range(size):
+        unit, rank = TICKS if highest[place] >= 0 else np.nan, ranks[place]
+        surface[0, place], surface[1, place] = tips[place] / unit, np.int32(rank >> 32) / unit
+        surface[2, place], surface[3, place] = np.int32(rank & 65535) / unit, np.int32(rank >> 16 & 65535) / unit
+        surface[4, place] = np.int32(tips[place] - lowest[place]) / unit
+    return cells, highest[:size], surface
 
 
 @kernel

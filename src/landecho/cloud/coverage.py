@@ -20,7 +20,7 @@ def covered_squares(x: np.ndarray, y: np.ndarray, usable: np.ndarray) -> np.ndar
     """
     hit, tiles, side = _hit_squares(x, y, usable), _SIDE * TICKS // TILE, TILE // TICKS
     by_tile = np.zeros((tiles, tiles), int)
-    spacing = _tile_spacing(x, y)[1:-1, 1:-1]
+    spacing = tile_spacing(x, y, np.ones(len(x), bool))[0]
     by_tile[: len(spacing), : len(spacing)] = np.minimum(2.5 * spacing + 0.5, _MOST_STEPS)
     widths, covered = by_tile.repeat(side, axis=0).repeat(side, axis=1), closed(hit, 1)
     for steps in set(by_tile[by_tile > 1].tolist()):
@@ -38,29 +38,36 @@ def _hit_squares(x: np.ndarray, y: np.ndarray, usable: np.ndarray) -> np.ndarray
 
 
 @kernel
-def _tile_spacing(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """For 8 m tiles with a rim of one more, over those of the nine around each that have points."""
+def tile_spacing(x: np.ndarray, y: np.ndarray, counted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Metres between the `counted` points in and around each 8 m tile, seen from above, and which tiles have any.
+
+    Of the nine tiles, those with points serve. No x or y is negative.
+    """
     across = 0
     for point in range(len(x)):
         across = max(across, x[point], y[point])
-    across = across // TILE + 3
-    counts, by_tile = np.zeros((across, across), np.int64), np.empty((across, across), np.float32)
+    across = across // TILE + 1
+    counts, by_tile = np.zeros((across + 2, across + 2), np.int64), np.empty((across, across), np.float32)
     for point in range(len(x)):
-        counts[np.uint32(y[point]) // TILE + 1, np.uint32(x[point]) // TILE + 1] += 1
-    for row in range(1, across - 1):
-        for column in range(1, across - 1):
+        counts[np.uint32(y[point]) // TILE + 1, np.uint32(x[point]) // TILE + 1] += counted[point]
+    for row in range(across):
+        for column in range(across):
             total = tiles = 0
             for k in range(9):
-                count = counts[row + k // 3 - 1, column + k % 3 - 1]
+                count = counts[row + k // 3, column + k % 3]
                 total, tiles = total + count, tiles + (count > 0)
             by_tile[row, column] = TILE / TICKS * np.sqrt(tiles / max(total, 1))
-    return by_tile
+    return by_tile, counts[1:-1, 1:-1] > 0
 
 
 @kernel
-def local_spacing(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Metres between the points around each one, seen from above. No x or y is negative."""
-    by_tile, spacing = _tile_spacing(x, y), np.empty(len(x), np.float32)
+def at_points(by_tile: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    values = np.empty(len(x), by_tile.dtype)
     for point in range(len(x)):
-        spacing[point] = by_tile[np.uint32(y[point]) // TILE + 1, np.uint32(x[point]) // TILE + 1]
-    return spacing
+        values[point] = by_tile[np.uint32(y[point]) // TILE, np.uint32(x[point]) // TILE]
+    return values
+
+
+def local_spacing(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """That of each point's tile."""
+    return at_points(tile_spacing(x, y, np.ones(len(x), bool))[0], x, y)

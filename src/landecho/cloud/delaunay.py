@@ -13,6 +13,7 @@ from landecho.kernel import kernel
 
 LARGEST_EXTENT = 2**27  # beyond this the in-circle test would not be exact
 OUTSIDE = -1  # the third corner of the triangles that line the hull from outside
+_GROUP = 256  # walks that advance together
 
 
 class Tin(NamedTuple):
@@ -98,13 +99,15 @@ def side(vertices: np.ndarray, a: int, b: int, x: int, y: int) -> int:
 
 
 @kernel
-def _step(vertices: np.ndarray, corners: np.ndarray, neighbours: np.ndarray, triangle: int, x: int, y: int) -> int:
-    """The next triangle on the way to (x, y), or the same one if it holds the point or lies outside."""
+def _step(
+    vertices: np.ndarray, corners: np.ndarray, neighbours: np.ndarray, triangle: int, x: int, y: int
+) -> tuple[bool, int]:
+    """Whether to go on, as a triangle neither holds (x, y) nor lies outside, and the neighbour to go to."""
     a, b, c = at(corners, triangle, 0), at(corners, triangle, 1), at(corners, triangle, 2)
     inner, c = c != OUTSIDE, max(c, 0)
     across_a, across_b = side(vertices, b, c, x, y), side(vertices, c, a, x, y)
     moves = ((across_a | across_b | side(vertices, a, b, x, y)) < 0) & inner
-    return triangle + moves * (at(neighbours, triangle, (across_a >= 0) * (1 + (across_b >= 0))) - triangle)
+    return moves, at(neighbours, triangle, (across_a >= 0) + ((across_a | across_b) >= 0))
 
 
 @kernel
@@ -114,47 +117,78 @@ def _inner(corners: np.ndarray, neighbours: np.ndarray, triangle: int) -> int:
 
 @kernel
 def _walk(vertices: np.ndarray, corners: np.ndarray, neighbours: np.ndarray, triangle: int, x: int, y: int) -> int:
-    triangle, before = _inner(corners, neighbours, triangle), OUTSIDE
-    while triangle != before:
-        triangle, before = _step(vertices, corners, neighbours, triangle, x, y), triangle
+    moves, ahead = True, _inner(corners, neighbours, triangle)
+    while moves:
+        triangle = ahead
+        moves, ahead = _step(vertices, corners, neighbours, triangle, x, y)
     return triangle
 
 
 @kernel
-def locate(
-    vertices: np.ndarray, corners: np.ndarray, neighbours: np.ndarray, x: np.ndarray, y: np.ndarray, window: np.ndarray
-) -> np.ndarray:
-    """The triangle that holds each point, or an outside one. Vertices and points lie within `window`.
+def _walk_together(
+    vertices: np.ndarray, corners: np.ndarray, neighbours: np.ndarray, x: np.ndarray, y: np.ndarray, found: np.ndarray
+) -> None:
+    """From the inner triangles in `found` to those that hold the points.
 
-    A walk starts from the centre of the point's cell, so any order of points is fast. Many walks advance in step,
-    without branches, which lets the processor overlap their waits for memory.
+    Walks advance in step, and who goes on is settled in a loop of its own, so that the processor has nothing to guess.
     """
-    west, south, shift = window[0], window[1], 8
-    while (((window[2] - west) >> shift) + 1) * (((window[3] - south) >> shift) + 1) > len(x) // 3 + 1:
-        shift += 1
-    across, down = ((window[2] - west) >> shift) + 1, ((window[3] - south) >> shift) + 1
-    starts, triangle = np.empty(across * down, np.int32), shift * 0
-    for row in range(down):
-        for k in range(across):
-            column = across - 1 - k if row % 2 else k
-            centre_x, centre_y = west + ((2 * column + 1) << (shift - 1)), south + ((2 * row + 1) << (shift - 1))
-            triangle = _walk(vertices, corners, neighbours, triangle, centre_x, centre_y)
-            starts[row * across + column] = _inner(corners, neighbours, triangle)
-
-    found, walking = np.empty(len(x), np.int32), np.empty(256, np.uint32)
-    for first in range(0, len(x), len(walking)):
-        count = min(len(walking), len(x) - first)
+    walking, ahead, moves = np.empty(_GROUP, np.uint32), np.empty(_GROUP, np.int32), np.empty(_GROUP, np.uint8)
+    for first in range(0, len(x), _GROUP):
+        count = np.uint64(min(_GROUP, len(x) - first))
         for k in range(count):
-            point = walking[k] = np.uint32(first + k)
-            found[point] = starts[((y[point] - south) >> shift) * across + ((x[point] - west) >> shift)]
+            walking[k] = first + np.int64(k)
+            ahead[k] = found[walking[k]]
         while count:
-            left, count = count, 0
+            for k in range(count):
+                point = walking[k]
+                found[point] = triangle = ahead[k]
+                moves[k], ahead[k] = _step(vertices, corners, neighbours, triangle, x[point], y[point])
+            left, count = count, np.uint64(0)
             for k in range(left):
-                point = walking[count] = walking[k]
-                triangle = found[point]
-                found[point] = _step(vertices, corners, neighbours, triangle, x[point], y[point])
-                count += found[point] != triangle
+                walking[count], ahead[count] = walking[k], ahead[k]
+                count += moves[k]
+
+
+def locate(tin: Tin, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The triangle that holds each point, or an outside one.
+
+    A walk starts from the centre of the point's cell, so any order of points is fast.
+    """
+    if len(x) == 0:
+        return np.empty(0, np.int32)
+    west, south, east, north = bounds(x, y).tolist()
+    shift = 1
+    while (((east - west) >> shift) + 1) * (((north - south) >> shift) + 1) > len(x) // 3 + 1:
+        shift += 1
+    half = 1 << (shift - 1)
+    centres = (np.arange(low, high + 1, 2 * half, np.int32) + half for low, high in ((west, east), (south, north)))
+    found = _in_cells(_under_grid(*tin, *centres), x, y, west, south, shift)
+    _walk_together(*tin, x, y, found)
     return found
+
+
+@kernel
+def _under_grid(
+    vertices: np.ndarray, corners: np.ndarray, neighbours: np.ndarray, x: np.ndarray, y: np.ndarray
+) -> np.ndarray:
+    """An inner triangle at or near each crossing of the lines `x` and `y`. Each row starts from the one before."""
+    grid, found, triangle = np.empty((len(y), len(x)), np.int32), np.empty(len(x), np.int32), len(x) * 0
+    for column in range(len(x)):
+        triangle = _walk(vertices, corners, neighbours, triangle, x[column], y[0])
+        found[column] = _inner(corners, neighbours, triangle)
+    for row in range(len(y)):
+        _walk_together(vertices, corners, neighbours, x, np.full(len(x), y[row]), found)
+        for column in range(len(x)):
+            grid[row, column] = found[column] = _inner(corners, neighbours, found[column])
+    return grid
+
+
+@kernel
+def _in_cells(grid: np.ndarray, x: np.ndarray, y: np.ndarray, west: int, south: int, shift: int) -> np.ndarray:
+    values = np.empty(len(x), grid.dtype)
+    for point in range(len(x)):
+        values[point] = grid[np.uint64((y[point] - south) >> shift), np.uint64((x[point] - west) >> shift)]
+    return values
 
 
 @kernel

@@ -56,16 +56,16 @@ def find_ground(points: Points, around: Around) -> np.ndarray:
     is_seed, heights = seeds(lows)
     order = np.flatnonzero(_inside(lows, box, _GROWTH_MARGIN))
     order = order[insertion_order(lows.take(order, axis=0))]
-    ground = _grown(lows.take(order, axis=0), is_seed[order], heights[order], size)
+    ground = _grown(lows.take(order, axis=0), is_seed[order], heights[order])
     surface = Surface.through(ground.compress(_inside(ground, box, _FINAL_MARGIN), axis=0)).levelled()
     low, rows = _near_the_lowest(points["x"], points["y"], points["z"], corner, lows, size)
     # Sparse points cannot tell rough ground from low plants, and dense ones can.
     tolerance = np.clip(0.1 + 0.3 * local_spacing(points["x"], points["y"]).take(low), 0.15, 0.35)
-    found[low] = surface.fits(rows, tolerance, size, gap_slack=0.0, depth=0.3)
+    found[low] = surface.fits(rows, tolerance, gap_slack=0.0, depth=0.3)
     return found
 
 
-def _grown(lows: np.ndarray, is_ground: np.ndarray, heights: np.ndarray, size: int) -> np.ndarray:
+def _grown(lows: np.ndarray, is_ground: np.ndarray, heights: np.ndarray) -> np.ndarray:
     """The candidates that are ground in the end."""
     pairs = edges(triangulate(lows, ordered=True).corners)
     links, drops = _links(lows, heights, pairs)
@@ -73,7 +73,7 @@ def _grown(lows: np.ndarray, is_ground: np.ndarray, heights: np.ndarray, size: i
         _win_segments(is_ground, links, drops)
         known, rest = np.flatnonzero(is_ground), np.flatnonzero(~is_ground)
         surface, tolerance = Surface.through(lows.take(known, axis=0)), np.full(len(rest), 0.3, np.float32)
-        is_ground[rest] = surface.fits(lows.take(rest, axis=0), tolerance, size, gap_slack=0.1, depth=np.inf)
+        is_ground[rest] = surface.fits(lows.take(rest, axis=0), tolerance, gap_slack=0.1, depth=np.inf)
         if rounds_left == 0:
             _climb_slopes(is_ground, lows, pairs, known, surface.gradients)
         is_ground[known[surface.corrections != 0]] = False

@@ -30,9 +30,7 @@ class Surface(NamedTuple):
         vertices[:, 2] += np.rint(self.corrections * TICKS).astype(np.int32)
         return self._replace(tin=self.tin._replace(vertices=vertices))
 
-    def fits(
-        self, points: np.ndarray, tolerance: np.ndarray, size: int, *, gap_slack: float, depth: float
-    ) -> np.ndarray:
+    def fits(self, points: np.ndarray, tolerance: np.ndarray, *, gap_slack: float, depth: float) -> np.ndarray:
         """Which points lie on the TIN, or on a near vertex's tangent plane, which carries a terrace up to its edge.
 
         `tolerance` is metres above the TIN, and grows by `gap_slack` for each of the first five metres from a vertex.
@@ -40,8 +38,7 @@ class Surface(NamedTuple):
         """
         if len(self.tin.corners) == 0:
             return np.zeros(len(points), bool)
-        x, y = points[:, 0].copy(), points[:, 1].copy()
-        corners = self.tin.corners.take(locate(*self.tin, x, y, np.array([0, 0, size, size])), axis=0)
+        corners = self.tin.corners.take(locate(self.tin, points[:, 0].copy(), points[:, 1].copy()), axis=0)
         return _fit(self.tin.vertices, self.gradients, corners, points, tolerance, gap_slack, depth)
 
 

@@ -1,10 +1,10 @@
 """Finding isolated points, at a distance that follows the local point spacing."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from landecho.cloud.coverage import local_spacing
+from landecho.cloud.coverage import at_points, tile_spacing
 from landecho.cloud.points import NOISE
 from landecho.cloud.statistics import count_up_to
 from landecho.geo.lattice import TICKS, group_by
@@ -18,9 +18,12 @@ _FEWEST_PEERS, _MOST_PEERS = 4, 40
 _LEAST_PIT_RADIUS, _LEAST_PIT_DEPTH = 5 * TICKS, 1 * TICKS
 _PLENTY, _MOST_CELLS = 1000, 1000
 _BALL, _COLUMN, _LEVEL_RING = range(3)
-_TALL, _GLANCE = 64, 48  # points in a cell, and on either side of one in order
+_TALL, _RUN = 64, 256  # points in a cell, and those tested between two looks at the count
 _VOXEL_SIDE, _VOXEL_HEIGHT = 0.3, 0.249  # of the least radius
 _VOXELS_A_POINT, _MOST_VOXELS = 256, 2**30
+
+_Place = tuple[int, int, int]
+_Search = tuple[int, float, float, float]  # its shape, its reach seen from above, and the least and greatest rise
 
 
 class _Sorted(NamedTuple):
@@ -42,15 +45,14 @@ def find_noise(x: np.ndarray, y: np.ndarray, z: np.ndarray, count: int) -> np.nd
     """
     if count == 0:
         return np.zeros(0, np.uint8)
-    spacing = local_spacing(x, y)
-    x, y = x - x.min(), y - y.min()
-    extent, closest = int(max(x.max(), y.max())), spacing.min()
+    spacing, has_points = tile_spacing(x, y, np.ones(len(x), bool))
+    closest, west, south = spacing[has_points].min(), x.min(), y.min()
+    x, y = x - west, y - south
+    extent = int(max(x.max(), y.max()))
     cell = int(np.clip(3 * TICKS * closest, max(extent, TICKS) / _MOST_CELLS, 8 * TICKS)) + 1
-    doubtful = _doubtful(x, y, z, count, extent, float(_radii(closest)))
-    starts, order = _by_cell(x, y, z, cell, across := extent // cell + 1)
-    asked, codes = np.flatnonzero(doubtful.take(order)), np.zeros(count, np.uint8)
-    points = _Sorted(x.take(order), y.take(order), z.take(order), starts, cell, across)
-    codes[order[asked]] = _classify(points, asked, _radii(spacing[order[asked]]))
+    asked, codes = _doubtful(x, y, z, count, extent, float(_radii(closest))), np.zeros(count, np.uint8)
+    points, x, y, z = _sorted(x, y, z, cell, extent // cell + 1), x.take(asked), y.take(asked), z.take(asked)
+    codes[asked] = _classify(points, x, y, z, _radii(at_points(spacing, x + west, y + south)))
     return codes
 
 
@@ -64,9 +66,9 @@ def _doubtful(x: np.ndarray, y: np.ndarray, z: np.ndarray, count: int, extent: i
     across, low, high = (int(extent / side) // 8 + 2) * 8, int(z.min()), int(z.max())
     levels = min(int((high - low) / height) + 2, min(_VOXELS_A_POINT * len(x), _MOST_VOXELS) // across**2)
     floor = max(min(z[::16].mean() - levels * height / 2, high - (levels - 2) * height), low)
-    doubtful = np.zeros(len(x), bool)
-    doubtful[:count] = _uncrowded(x, y, z, count, side, height, float(floor), across, levels) if levels > 1 else True
-    return doubtful
+    if levels <= 1:
+        return np.arange(count)
+    return np.flatnonzero(_uncrowded(x, y, z, count, side, height, float(floor), across, levels))
 
 
 @kernel
@@ -104,91 +106,103 @@ def _uncrowded(
     return uncrowded
 
 
-def _by_cell(x: np.ndarray, y: np.ndarray, z: np.ndarray, cell: int, across: int) -> tuple[np.ndarray, np.ndarray]:
-    """The `starts` and the order of `_Sorted`."""
-    cells = y // cell * across + x // cell
-    starts, order = group_by(cells, across**2)
-    sizes, order = np.diff(starts), order.astype(np.intp)
-    if (sizes > _TALL).any():
-        tall = order[places := np.flatnonzero((sizes > _TALL).repeat(sizes))]
-        order[places] = tall[np.argsort((cells[tall].astype(np.int64) << 32) + z[tall])]
-    return starts, order
+def _sorted(x: np.ndarray, y: np.ndarray, z: np.ndarray, cell: int, across: int) -> _Sorted:
+    starts, rows = _by_cell(x, y, z, y // cell * across + x // cell, across**2)
+    sizes = np.diff(starts)
+    if len(tall := np.flatnonzero(sizes > _TALL)):
+        places = np.flatnonzero((sizes > _TALL).repeat(sizes))
+        order = places[np.argsort((tall << 32).repeat(sizes[tall]) + rows[2].take(places))]
+        for row in rows:
+            row[places] = row.take(order)
+    return _Sorted(rows[0], rows[1], rows[2], starts, cell, across)
 
 
 @kernel
-def _has_companions(
-    x: np.ndarray, y: np.ndarray, z: np.ndarray, point: int, radius: Any, wide: Any, depth: Any
-) -> bool:
-    """A quick look at the points next in order, in single precision. It errs on the side of saying no."""
-    here, near, low, sure = np.uint64(point), np.int32(0), np.int32(0), np.float32(0.999)
-    first = np.uint64(max(min(point - _GLANCE, len(x) - 2 * _GLANCE), 0))
-    for other in range(first, min(first + np.uint64(2 * _GLANCE), np.uint64(len(x)))):
-        east, north = np.float32(np.int32(x[other] - x[here])), np.float32(np.int32(y[other] - y[here]))
-        flat, up = east * east + north * north, np.float32(np.int32(z[other] - z[here]))
-        near = np.int32(near + (flat + up * up < sure * radius * radius))
-        low = np.int32(low + ((flat < sure * wide * wide) & (up < sure * np.float32(depth))))
-    return bool(min(near, low) > _COMPANIONS)
+def _by_cell(
+    x: np.ndarray, y: np.ndarray, z: np.ndarray, cells: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    starts, order = group_by(cells, count)
+    rows = np.empty((3, len(x)), np.int32)
+    for place in range(len(x)):
+        point = np.uint32(order[place])
+        rows[0, place], rows[1, place], rows[2, place] = x[point], y[point], z[point]
+    return starts, rows
 
 
 @kernel
-def _classify(points: _Sorted, asked: np.ndarray, radii: np.ndarray) -> np.ndarray:
-    """Many points find companions among the next few in order, and need no search."""
-    x, y, z, codes = points.x, points.y, points.z, np.zeros(len(asked), np.uint8)
-    found = np.empty(5, np.int64)
-    for number in range(len(asked)):
-        point, radius = asked[number], radii[number]
-        wide, depth = max(radius, np.float32(_LEAST_PIT_RADIUS)), max(radius / 4, np.float32(_LEAST_PIT_DEPTH))
-        if not _has_companions(x, y, z, point, radius, wide, depth):
-            codes[number] = _judge(points, point, np.float64(radius), np.float64(wide), np.float64(depth), found)
+def _classify(points: _Sorted, x: np.ndarray, y: np.ndarray, z: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    codes, found = np.zeros(len(x), np.uint8), np.empty(5, np.int64)
+    for point in range(len(x)):
+        codes[point] = _judge(points, (x[point], y[point], z[point]), np.float64(radii[point]), found)
     return codes
 
 
 @kernel
-def _judge(points: _Sorted, point: int, radius: float, wide: float, depth: float, found: np.ndarray) -> int:
-    # Each row is a search: its shape, reach, least and greatest rise, and the count at which it may stop.
+def _judge(points: _Sorted, place: _Place, radius: float, found: np.ndarray) -> int:
+    wide, depth = max(radius, _LEAST_PIT_RADIUS), max(radius / 4, _LEAST_PIT_DEPTH)
     ring = min(3 * radius, _LARGEST_RADIUS)
+    # Each row is a search, and the count at which it may stop.
     searches = (
-        (_BALL, radius, -radius, radius, _COMPANIONS + 1),
-        (_COLUMN, wide, -np.inf, depth, _COMPANIONS + 1),
-        (_LEVEL_RING, ring, -ring / 4, ring / 4, _MOST_PEERS + 1),
-        (_COLUMN, wide, -np.inf, -0.5, _PLENTY),
-        (_COLUMN, wide, 0.5, np.inf, _PLENTY),
+        ((_BALL, radius, -radius, radius), _COMPANIONS + 1),
+        ((_COLUMN, wide, -np.inf, depth), _COMPANIONS + 1),
+        ((_LEVEL_RING, ring, -ring / 4, ring / 4), _MOST_PEERS + 1),
+        ((_COLUMN, wide, -np.inf, -0.5), _PLENTY),
+        ((_COLUMN, wide, 0.5, np.inf), _PLENTY),
     )
     for number in range(5):
-        shape, reach, low, high, enough = searches[number]
-        found[number] = _count(points, point, shape, reach, low, high, enough)
+        search, enough = searches[number]
+        found[number] = min(_count(points, place, search, enough), enough)
         if number == 1 and min(found[0], found[1]) > _COMPANIONS:
             return 0
-    near, peers, below, above = found[0], found[2], found[3], found[4]
-    # A few level points farther out are a thinly scanned surface. Many would be a wall or a slope beside the point.
-    if _FEWEST_PEERS <= peers <= _MOST_PEERS or (near > _COMPANIONS and below + above < 10 * _COMPANIONS):
+        # A few level points farther out are a thinly scanned surface. Many would be a wall or a slope beside the point.
+        if number == 2 and _FEWEST_PEERS <= found[2] <= _MOST_PEERS:
+            return 0
+    near, below, above = found[0], found[3], found[4]
+    if near > _COMPANIONS and below + above < 10 * _COMPANIONS:
         return 0
     return HIGH if below >= above else LOW
 
 
 @kernel
-def _count(points: _Sorted, point: int, shape: int, reach: float, low: float, high: float, enough: int) -> int:
-    """The points, this one included, within `reach` seen from above and from `low` to `high` above it."""
+def _count(points: _Sorted, place: _Place, search: _Search, enough: int) -> int:
+    """The points that a search finds, this one included, until they are `enough`."""
     x, y, z, starts, cell, across = points
-    cells, count, east, north, level = int(reach / cell) + 1, 0, x[point], y[point], z[point]
-    own_row, own_column, lowest = north // cell, east // cell, level + low - 0.25
+    (east, north, level), (_, reach, low, high) = place, search
+    cells, own_row, own_column, count = int(reach / cell) + 1, int(north / cell), int(east / cell), 0
+    west_end, east_end = max(own_column - cells, 0), min(own_column + cells + 1, across)
     for j in range(2 * cells + 1):
         row = own_row + (j + 1) // 2 * (1 if j % 2 else -1)  # the nearest first
-        for i in range(2 * cells + 1 if 0 <= row < across else 0):
-            column = own_column + (i + 1) // 2 * (1 if i % 2 else -1)
-            if not 0 <= column < across:
-                continue
-            first, end = starts[row * across + column], starts[row * across + column + 1]
-            if end - first > _TALL:
-                cell_z = z[first:end]
-                first, end = first + count_up_to(cell_z, lowest), first + count_up_to(cell_z, level + high)
-            for other in range(np.uint64(first), np.uint64(end)):
-                flat, up = float(x[other] - east) ** 2 + float(y[other] - north) ** 2, float(z[other] - level)
-                if shape == _LEVEL_RING:
-                    within = ((reach / 3) ** 2 < flat) & (flat <= reach**2) & (16 * up * up < flat)
-                else:
-                    within = flat + up * up * (shape == _BALL) <= reach**2
-                count += within & (z[other] > lowest) & (up <= high)
+        if not 0 <= row < across:
+            continue
+        first, end = starts[row * across + west_end], starts[row * across + east_end]
+        is_short = end - first <= _TALL * (east_end - west_end)  # then the row is taken whole
+        for i in range(1 if is_short else 2 * cells + 1):
+            if not is_short:
+                column = own_column + (i + 1) // 2 * (1 if i % 2 else -1)
+                if not 0 <= column < across:
+                    continue
+                first, end = starts[row * across + column], starts[row * across + column + 1]
+                if end - first > _TALL:
+                    below = count_up_to(z[first:end], level + low - 0.25)
+                    first, end = first + below, first + count_up_to(z[first:end], level + high)
+            for start in range(first, end, _RUN):
+                count += _count_run(x, y, z, start, min(start + _RUN, end), place, search)
                 if count >= enough:
                     return count
     return count
+
+
+@kernel
+def _count_run(
+    x: np.ndarray, y: np.ndarray, z: np.ndarray, first: int, end: int, place: _Place, search: _Search
+) -> int:
+    """Single precision lets the processor test eight points at once."""
+    shape, outer, low, high = search[0], np.float32(search[1] ** 2), np.float32(search[2]), np.float32(search[3])
+    stretch, cone = np.float32(shape == _BALL), np.float32(16 * (shape == _LEVEL_RING))
+    inner, count = outer / np.float32(9) if shape == _LEVEL_RING else np.float32(-1), np.int32(0)
+    for other in range(np.uint64(first), np.uint64(end)):
+        east, north = np.float32(np.int32(x[other] - place[0])), np.float32(np.int32(y[other] - place[1]))
+        flat, up = east * east + north * north, np.float32(np.int32(z[other] - place[2]))
+        within = (flat + stretch * up * up <= outer) & (flat > inner) & (flat >= cone * up * up)
+        count = np.int32(count + (within & (low <= up) & (up <= high)))
+    return int(count)

@@ -127,8 +127,9 @@ def _mark_wires(height: np.ndarray, z: np.ndarray, east: np.ndarray, north: np.n
     reach = int(_WIRE_REACH / CELL)
     near, cells = np.empty((3, (2 * reach + 1) ** 2)), np.empty((2, (2 * reach + 1) ** 2), np.int64)
     for row in range(BORDER, len(height) - BORDER):
+        free = _hanging_free(z, row)
         for column in range(BORDER, len(height) - BORDER):
-            if not height[row, column] > _LOWEST_WIRE or found[row, column] or not _hangs_free(z, row, column):
+            if not free[column - 2] & (height[row, column] > _LOWEST_WIRE) or found[row, column]:
                 continue
             count = 0
             for j in range(row - reach, row + reach + 1):
@@ -146,16 +147,20 @@ def _mark_wires(height: np.ndarray, z: np.ndarray, east: np.ndarray, north: np.n
 
 
 @kernel
-def _hangs_free(z: np.ndarray, row: int, column: int) -> bool:
-    """A quick look at 5 x 5 cells, of which a wire fills at most one row above this point and three beside it."""
-    level = over = 0
-    for j in range(row - 2, row + 3):
-        for i in range(column - 2, column + 3):
-            rise = z[j, i] - z[row, column]
-            if _LEVEL < abs(rise) < _CLEAR:
-                return False
-            level, over = level + (abs(rise) <= _LEVEL), over + (rise >= _CLEAR)
-    return level <= 15 and over <= 5
+def _hanging_free(z: np.ndarray, row: int) -> np.ndarray:
+    """A quick look at 5 x 5 cells, of which a wire fills at most one row above its point and three beside it.
+
+    It takes a row at once, from the third cell on.
+    """
+    own, slack, clear = z[row, 2:-2], np.float32(_LEVEL), np.float32(_CLEAR)
+    level, over = np.zeros(len(own), np.int32), np.zeros(len(own), np.int32)
+    for k in range(25):
+        others = z[row + k // 5 - 2, k % 5 :]
+        for i in range(len(own)):
+            rise = others[i] - own[i]
+            level[i] += abs(rise) <= slack
+            over[i] += 25 if (slack < abs(rise)) & (abs(rise) < clear) else int(rise >= clear)
+    return (level <= 15) & (over <= 5)
 
 
 @kernel

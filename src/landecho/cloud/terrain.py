@@ -7,9 +7,10 @@ a gap's rim, so a second TIN of just the rims within `REACH` serves them. Blocks
 
 import numpy as np
 
-from landecho.cloud.delaunay import OUTSIDE, Tin, bounds, locate, side, triangulate
+from landecho.cloud.delaunay import OUTSIDE, Tin, at, bounds, locate, side, triangulate
+from landecho.cloud.nearest import nearest_z
 from landecho.cloud.points import Around, rows_within
-from landecho.geo.lattice import BLOCK, HIGHEST, NO_HEIGHT, TICKS, group_by
+from landecho.geo.lattice import BLOCK, HIGHEST, NO_HEIGHT, TICKS
 from landecho.image.gaps import dilated
 from landecho.kernel import kernel
 
@@ -44,7 +45,7 @@ def ground_elevation(x: np.ndarray, y: np.ndarray, ground: Around) -> tuple[np.n
     rims = _rims(rows_within(ground, window), x, y, window, margin)
     across_gaps, grades = _from_tin(triangulate(rims), x, y, window)
     outside = np.flatnonzero(grades >= _SLIVER)
-    nearest = _nearest_elevation(rims, x[outside], y[outside], window)
+    nearest = nearest_z(rims, x[outside], y[outside], NEAREST_GROUND)
     across_gaps[outside] = np.where(np.isnan(nearest), across_gaps[outside], nearest)
     elevation[rest] = across_gaps
     return elevation, not grades.any()
@@ -107,19 +108,19 @@ def _flooded(passable: np.ndarray, sources: np.ndarray) -> np.ndarray:
 def _from_tin(tin: Tin, x: np.ndarray, y: np.ndarray, window: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if len(tin.corners) == 0:
         return np.full(len(x), np.nan), np.full(len(x), _UNUSABLE, np.uint8)
-    return _interpolate(*tin, _grade(tin.vertices, tin.corners, window), x, y, locate(*tin, x, y, window))
+    return _interpolate(*tin, _grade(tin.vertices, tin.corners, window), x, y, locate(tin, x, y))
 
 
 @kernel
 def _grade(vertices: np.ndarray, corners: np.ndarray, window: np.ndarray) -> np.ndarray:
     grades = np.empty(len(corners), np.uint8)
     for triangle in range(len(corners)):
-        a, b, c = corners[triangle, 0], corners[triangle, 1], corners[triangle, 2]
+        a, b, c = at(corners, triangle, 0), at(corners, triangle, 1), at(corners, triangle, 2)
         if c == OUTSIDE:
             grades[triangle] = _UNUSABLE
             continue
-        x, y = float(vertices[a, 0]), float(vertices[a, 1])
-        bx, by, cx, cy = vertices[b, 0] - x, vertices[b, 1] - y, vertices[c, 0] - x, vertices[c, 1] - y
+        x, y = float(at(vertices, a, 0)), float(at(vertices, a, 1))
+        bx, by, cx, cy = at(vertices, b, 0) - x, at(vertices, b, 1) - y, at(vertices, c, 0) - x, at(vertices, c, 1) - y
         to_b, to_c, half = bx * bx + by * by, cx * cx + cy * cy, 0.5 / (bx * cy - by * cx)
         east, north = (cy * to_b - by * to_c) * half, (bx * to_c - cx * to_b) * half
         radius = np.sqrt(east * east + north * north)
@@ -146,8 +147,8 @@ def _interpolate(
     """The elevation at each point, and the grade of its triangle."""
     elevation, found = np.empty(len(x)), np.empty(len(x), np.uint8)
     for point in range(len(x)):
-        px, py, triangle = x[point], y[point], triangles[point]
-        a, b, c, grade = corners[triangle, 0], corners[triangle, 1], corners[triangle, 2], grades[triangle]
+        px, py, triangle = x[point], y[point], np.uint32(triangles[point])
+        a, b, c, grade = at(corners, triangle, 0), at(corners, triangle, 1), at(corners, triangle, 2), grades[triangle]
         if c != OUTSIDE:
             weights = side(vertices, b, c, px, py), side(vertices, c, a, px, py), side(vertices, a, b, px, py)
             if grade != _LOCAL:
@@ -155,41 +156,13 @@ def _interpolate(
                 for k in range(3):
                     if weights[k] == 0:
                         grade = min(grade, grades[neighbours[triangle, k]])
-            z = vertices[a, 2]
-            rise = float(weights[1]) * (vertices[b, 2] - z) + float(weights[2]) * (vertices[c, 2] - z)
+            z = at(vertices, a, 2)
+            rise = float(weights[1]) * (at(vertices, b, 2) - z) + float(weights[2]) * (at(vertices, c, 2) - z)
             elevation[point] = z + rise / (weights[0] + weights[1] + weights[2])
         if grade == _UNUSABLE:
             elevation[point] = np.nan
         found[point] = grade
     return elevation, found
-
-
-def _nearest_elevation(ground: np.ndarray, x: np.ndarray, y: np.ndarray, window: np.ndarray) -> np.ndarray:
-    """The z of the nearest ground point within `NEAREST_GROUND`, the lowest of equals, else NaN."""
-    cell = 4 * TICKS
-    cells, across = _cells(ground[:, 0], ground[:, 1], window, cell)
-    starts, order = group_by(cells, across**2)
-    return _search_squares(ground[order], starts, across, cell, _cells(x, y, window, cell)[0], x, y)
-
-
-@kernel
-def _search_squares(
-    ground: np.ndarray, starts: np.ndarray, across: int, cell: int, homes: np.ndarray, x: np.ndarray, y: np.ndarray
-) -> np.ndarray:
-    """Search ever larger squares of cells, until one must hold the nearest. The window reaches far beyond them all."""
-    elevation = np.empty(len(x))
-    for point in range(len(x)):
-        least, lowest, reach = NEAREST_GROUND**2, np.inf, 0
-        while (reach * cell) ** 2 <= least:
-            reach = 2 * reach + 1
-            for row in range(-reach, reach + 1):
-                middle = homes[point] + row * across
-                for k in range(starts[middle - reach], starts[middle + reach + 1]):
-                    distance = (ground[k, 0] - x[point]) ** 2 + (ground[k, 1] - y[point]) ** 2
-                    if distance < least or (distance == least and ground[k, 2] < lowest):
-                        least, lowest = distance, float(ground[k, 2])
-        elevation[point] = lowest if lowest < np.inf else np.nan
-    return elevation
 
 
 @kernel
