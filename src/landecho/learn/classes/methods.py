@@ -19,11 +19,11 @@ class Method(NamedTuple):
 
 METHODS = {
     "auto": Method("automatic"),
-    "random-forest": Method("estimators", ("trees", "depth", "leaf", "features", "extra")),
-    "boosting": Method("estimators", ("trees", "depth", "leaf", "rate")),
-    "svm": Method("estimators", ("cost", "gamma", "iterations")),
+    "random-forest": Method("ensembles", ("trees", "depth", "leaf", "features", "extra")),
+    "boosting": Method("ensembles", ("trees", "depth", "leaf", "features", "rate")),
+    "svm": Method("machines", ("cost", "gamma", "iterations")),
     "knn": Method("nearest", ("neighbours",)),
-    "logistic": Method("estimators", ("cost", "iterations")),
+    "logistic": Method("softmax_regression", ("cost", "iterations")),
     "bayes": Method("gaussians", (), False, False),
     "likelihood": Method("gaussians", ("reject", "shrinkage"), True, False),
     "mahalanobis": Method("gaussians", ("radius",), True, False),
@@ -70,7 +70,7 @@ def _value(name: str, text: Any) -> float:
     low, high = _LIMITS[name]
     try:
         value = float({"true": 1, "false": 0}.get(str(text).strip().lower(), text))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         value = float("nan")
     if not low <= value <= high or (isinstance(high, int) and value % 1):
         kind = "a whole number" if isinstance(high, int) else "a number"
