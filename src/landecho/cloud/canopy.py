@@ -8,7 +8,7 @@ from landecho.cloud.coverage import TILE, tile_spacing
 from landecho.cloud.points import Points
 from landecho.geo.lattice import HIGHEST, TICKS
 from landecho.image.gaps import dilated, with_gaps_filled
-from landecho.kernel import kernel
+from landecho.kernel import kernel, kernel_in_place
 
 CELL, STEP = 0.5, TICKS // 2  # in metres and in ticks
 BORDER = 16  # empty cells on every side, so that no search needs to mind the edge
@@ -77,7 +77,7 @@ def _highest(
     return cells, highest[:size], surface
 
 
-@kernel
+@kernel_in_place
 def offset(east: np.ndarray, north: np.ndarray, row: int, column: int, j: int, i: int) -> tuple[float, float]:
     """Metres east and north, from the highest point at `row` and `column` to that at `j` and `i`."""
     return (

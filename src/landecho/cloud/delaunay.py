@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from landecho.kernel import kernel
+from landecho.kernel import kernel, kernel_in_place
 
 LARGEST_EXTENT = 2**27  # beyond this the in-circle test would not be exact
 OUTSIDE = -1  # the third corner of the triangles that line the hull from outside
@@ -86,19 +86,19 @@ def _insertion_keys(points: np.ndarray, west: int, south: int, shift: int) -> np
     return keys
 
 
-@kernel
+@kernel_in_place
 def at(triples: np.ndarray, row: int, column: int) -> int:
     """`triples[row, column]` without handling negative indices and row lengths, which costs a tenth of the time."""
     return triples.flat[np.uint64(row) * np.uint64(3) + np.uint64(column)]
 
 
-@kernel
+@kernel_in_place
 def side(vertices: np.ndarray, a: int, b: int, x: int, y: int) -> int:
     """Twice the area of the triangle a, b, (x, y): positive where the point lies left of the line from a to b."""
     return (at(vertices, a, 0) - x) * (at(vertices, b, 1) - y) - (at(vertices, a, 1) - y) * (at(vertices, b, 0) - x)
 
 
-@kernel
+@kernel_in_place
 def _step(
     vertices: np.ndarray, corners: np.ndarray, neighbours: np.ndarray, triangle: int, x: int, y: int
 ) -> tuple[bool, int]:
@@ -110,12 +110,12 @@ def _step(
     return moves, at(neighbours, triangle, (across_a >= 0) + ((across_a | across_b) >= 0))
 
 
-@kernel
+@kernel_in_place
 def _inner(corners: np.ndarray, neighbours: np.ndarray, triangle: int) -> int:
     return at(neighbours, triangle, 2) if at(corners, triangle, 2) == OUTSIDE else triangle
 
 
-@kernel
+@kernel_in_place
 def _walk(vertices: np.ndarray, corners: np.ndarray, neighbours: np.ndarray, triangle: int, x: int, y: int) -> int:
     moves, ahead = True, _inner(corners, neighbours, triangle)
     while moves:
@@ -191,7 +191,7 @@ def _in_cells(grid: np.ndarray, x: np.ndarray, y: np.ndarray, west: int, south: 
     return values
 
 
-@kernel
+@kernel_in_place
 def _in_circle(vertices: np.ndarray, a: int, b: int, c: int, x: int, y: int) -> bool:
     """Whether (x, y) lies in the circle through a, b and c, or, for an outside triangle, beyond or on its hull edge."""
     ax, ay, bx, by = at(vertices, a, 0) - x, at(vertices, a, 1) - y, at(vertices, b, 0) - x, at(vertices, b, 1) - y
@@ -218,7 +218,7 @@ def _in_circle(vertices: np.ndarray, a: int, b: int, c: int, x: int, y: int) -> 
     return last > 0 and (across_a if last == rank_a else across_b if last == rank_b else across_c) > 0
 
 
-@kernel
+@kernel_in_place
 def _first_triangle(vertices: np.ndarray) -> tuple[int, int]:
     """Two vertices that turn anticlockwise from vertex 0, or zeros if all lie on one line."""
     for second in range(1, len(vertices)):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from landecho.geo.lattice import TICKS
-from landecho.kernel import kernel
+from landecho.kernel import kernel, kernel_in_place
 
 _CLOSE, _NEAR, _FAR = 3, 8, 24  # metres
 _PEERS = 8
@@ -32,7 +32,7 @@ def low_outliers(points: np.ndarray, grid: np.ndarray) -> np.ndarray:
     return outliers
 
 
-@kernel
+@kernel_in_place
 def _peers(points: np.ndarray, grid: np.ndarray, row: int, column: int, radius: int) -> tuple[int, int]:
     """The peers and all other points within `radius`. Counting stops once there are plenty."""
     z, peers, others = points[grid[row, column], 2], 0, 0
@@ -48,7 +48,7 @@ def _peers(points: np.ndarray, grid: np.ndarray, row: int, column: int, radius: 
     return peers, others
 
 
-@kernel
+@kernel_in_place
 def _level_share(points: np.ndarray, grid: np.ndarray, row: int, column: int, reach: int) -> float:
     """How many of the points around are about level with the next one to their west."""
     pairs = level = 0

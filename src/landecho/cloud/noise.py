@@ -7,8 +7,8 @@ import numpy as np
 from landecho.cloud.coverage import at_points, tile_spacing
 from landecho.cloud.points import NOISE
 from landecho.cloud.statistics import count_up_to
-from landecho.geo.lattice import TICKS, group_by
-from landecho.kernel import kernel
+from landecho.geo.lattice import TICKS
+from landecho.kernel import kernel, kernel_in_place
 
 MARGIN = 24 * TICKS  # a multiple of the tiles that spacing is measured in
 LOW, HIGH = NOISE
@@ -18,7 +18,7 @@ _FEWEST_PEERS, _MOST_PEERS = 4, 40
 _LEAST_PIT_RADIUS, _LEAST_PIT_DEPTH = 5 * TICKS, 1 * TICKS
 _PLENTY, _MOST_CELLS = 1000, 1000
 _BALL, _COLUMN, _LEVEL_RING = range(3)
-_TALL, _RUN = 64, 256  # points in a cell, and those tested between two looks at the count
+_TALL, _RUN = 128, 256  # points in a cell, and those tested between two looks at the count
 _VOXEL_SIDE, _VOXEL_HEIGHT = 0.3, 0.249  # of the least radius
 _VOXELS_A_POINT, _MOST_VOXELS = 256, 2**30
 
@@ -47,7 +47,10 @@ def find_noise(x: np.ndarray, y: np.ndarray, z: np.ndarray, count: int) -> np.nd
         return np.zeros(0, np.uint8)
     spacing, has_points = tile_spacing(x, y, np.ones(len(x), bool))
     closest, west, south = spacing[has_points].min(), x.min(), y.min()
-    x, y = x - west, y - south
+    if max(west, south) > MARGIN:
+        x, y = x - west, y - south
+    else:
+        west = south = 0
     extent = int(max(x.max(), y.max()))
     cell = int(np.clip(3 * TICKS * closest, max(extent, TICKS) / _MOST_CELLS, 8 * TICKS)) + 1
     asked, codes = _doubtful(x, y, z, count, extent, float(_radii(closest))), np.zeros(count, np.uint8)
@@ -107,8 +110,9 @@ def _uncrowded(
 
 
 def _sorted(x: np.ndarray, y: np.ndarray, z: np.ndarray, cell: int, across: int) -> _Sorted:
-    starts, rows = _by_cell(x, y, z, y // cell * across + x // cell, across**2)
-    sizes = np.diff(starts)
+    rows, starts = np.empty((3, len(x)), np.int32), np.zeros(across**2 + 2, np.int32)
+    _sort_by_cell(x, y, z, y // cell * across + x // cell, starts, *rows)
+    sizes = np.diff(starts[:-1])
     if len(tall := np.flatnonzero(sizes > _TALL)):
         places = np.flatnonzero((sizes > _TALL).repeat(sizes))
         order = places[np.argsort((tall << 32).repeat(sizes[tall]) + rows[2].take(places))]
@@ -118,15 +122,16 @@ def _sorted(x: np.ndarray, y: np.ndarray, z: np.ndarray, cell: int, across: int)
 
 
 @kernel
-def _by_cell(
-    x: np.ndarray, y: np.ndarray, z: np.ndarray, cells: np.ndarray, count: int
-) -> tuple[np.ndarray, np.ndarray]:
-    starts, order = group_by(cells, count)
-    rows = np.empty((3, len(x)), np.int32)
-    for place in range(len(x)):
-        point = np.uint32(order[place])
-        rows[0, place], rows[1, place], rows[2, place] = x[point], y[point], z[point]
-    return starts, rows
+def _sort_by_cell(
+    x: np.ndarray, y: np.ndarray, z: np.ndarray, cells: np.ndarray, starts: np.ndarray, to_x: np.ndarray, to_y: np.ndarray, to_z: np.ndarray
+) -> None:
+    for cell in cells:
+        starts[np.uint32(cell + 2)] += 1
+    for cell in range(2, len(starts)):
+        starts[cell] += starts[cell - 1]
+    for point in range(len(x)):
+        place = np.uint32(starts[np.uint32(cells[point] + 1)])
+        to_x[place], to_y[place], to_z[place], starts[np.uint32(cells[point] + 1)] = x[point], y[point], z[point], place + 1
 
 
 @kernel
@@ -137,7 +142,7 @@ def _classify(points: _Sorted, x: np.ndarray, y: np.ndarray, z: np.ndarray, radi
     return codes
 
 
-@kernel
+@kernel_in_place
 def _judge(points: _Sorted, place: _Place, radius: float, found: np.ndarray) -> int:
     wide, depth = max(radius, _LEAST_PIT_RADIUS), max(radius / 4, _LEAST_PIT_DEPTH)
     ring = min(3 * radius, _LARGEST_RADIUS)
@@ -163,7 +168,7 @@ def _judge(points: _Sorted, place: _Place, radius: float, found: np.ndarray) -> 
     return HIGH if below >= above else LOW
 
 
-@kernel
+@kernel_in_place
 def _count(points: _Sorted, place: _Place, search: _Search, enough: int) -> int:
     """The points that a search finds, this one included, until they are `enough`."""
     x, y, z, starts, cell, across = points
@@ -192,7 +197,7 @@ def _count(points: _Sorted, place: _Place, search: _Search, enough: int) -> int:
     return count
 
 
-@kernel
+@kernel_in_place
 def _count_run(
     x: np.ndarray, y: np.ndarray, z: np.ndarray, first: int, end: int, place: _Place, search: _Search
 ) -> int:

@@ -58,24 +58,50 @@ def near_the_edge(points: Points, margin: int) -> np.ndarray:
 
 def rows_within(around: Around, box: np.ndarray) -> np.ndarray:
     """Rows of x, y and z for the points in a box, edges included."""
-    near = [
+    near = _near(around, box)
+    rows = np.empty((sum(len(piece["x"]) for piece, _, _ in near) + 1, 3), np.int32)
+    return rows[: _fill(rows.ravel(), (3, 1), 0, near, box)]
+
+
+def with_margin(own: Points, around: Around, margin: int) -> np.ndarray:
+    """x, y and z of a block's own points, and then of its neighbours' within `margin`."""
+    box, count = np.array([-margin, -margin, BLOCK + margin - 1, BLOCK + margin - 1]), len(own["x"])
+    near = _near([piece for piece in around if piece[1:] != (0, 0)], box)
+    axes = np.empty((3, count + sum(len(piece["x"]) for piece, _, _ in near) + 1), np.int32)
+    np.stack([own[axis] for axis in "xyz"], out=axes[:, :count])
+    return axes[:, : _fill(axes.ravel(), (1, axes.shape[1]), count, near, box)]
+
+
+def _near(around: Around, box: np.ndarray) -> Around:
+    return [
         (piece, east, north)
         for piece, east, north in around
         if box[0] < east + BLOCK and east <= box[2] and box[1] < north + BLOCK and north <= box[3]
     ]
-    found, count = np.empty((sum(len(piece["x"]) for piece, _, _ in near) + 1, 3), np.int32), 0
+
+
+def _fill(found: np.ndarray, steps: tuple[int, int], count: int, near: Around, box: np.ndarray) -> int:
+    """`steps` lead to the next point and to the next axis in `found`, which has `count` points. Returns the new count."""
     for piece, east, north in near:
-        count = _copy_within(piece["x"], piece["y"], piece["z"], east, north, box, found, count)
-    return found[:count]
+        count = _copy_within(piece["x"], piece["y"], piece["z"], (east, north), box, found, steps, count)
+    return count
 
 
 @kernel
 def _copy_within(
-    x: np.ndarray, y: np.ndarray, z: np.ndarray, east: int, north: int, box: np.ndarray, found: np.ndarray, count: int
+    x: np.ndarray,
+    y: np.ndarray,
+    z: np.ndarray,
+    shift: tuple[int, int],
+    box: np.ndarray,
+    found: np.ndarray,
+    steps: tuple[int, int],
+    count: int,
 ) -> int:
-    west_edge, south_edge, east_edge, north_edge = box[0], box[1], box[2], box[3]
+    west, south, width, height = box[0], box[1], np.uint64(box[2] - box[0]), np.uint64(box[3] - box[1])
+    to_y, to_z = found[steps[1] :], found[2 * steps[1] :]
     for point in range(len(x)):
-        px, py = x[point] + east, y[point] + north
-        found[count, 0], found[count, 1], found[count, 2] = px, py, z[point]
-        count += (west_edge <= px) & (px <= east_edge) & (south_edge <= py) & (py <= north_edge)
+        east, north, place = x[point] + shift[0], y[point] + shift[1], np.uint64(count * steps[0])
+        found[place], to_y[place], to_z[place] = east, north, z[point]
+        count += (np.uint64(east - west) <= width) & (np.uint64(north - south) <= height)
     return count

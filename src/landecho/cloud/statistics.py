@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from landecho.kernel import kernel
+from landecho.kernel import kernel, kernel_in_place
 
 
 @kernel
@@ -45,14 +45,14 @@ def ascending(work: np.ndarray, count: int) -> np.ndarray:
     return values
 
 
-@kernel
+@kernel_in_place
 def percentile(values: np.ndarray, percent: int) -> float:
     """Linear interpolation between sorted values."""
     below, rest = divmod((len(values) - 1) * percent, 100)
     return float(values[below]) + (values[min(below + 1, len(values) - 1)] - values[below]) * rest / 100
 
 
-@kernel
+@kernel_in_place
 def moments(values: np.ndarray) -> tuple[float, float, float, float]:
     """Mean, standard deviation (n - 1), skewness and kurtosis (not excess)."""
     count, total = len(values), 0
@@ -68,7 +68,7 @@ def moments(values: np.ndarray) -> tuple[float, float, float, float]:
     return mean, np.sqrt(squares / (count - 1)), skewness, fourths / (squares * variance)
 
 
-@kernel
+@kernel_in_place
 def count_up_to(values: np.ndarray, limit: float) -> int:
     """How many of the sorted values are at most `limit`."""
     low, high = 0, len(values)

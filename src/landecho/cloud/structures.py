@@ -3,7 +3,7 @@
 import numpy as np
 
 from landecho.cloud.canopy import BORDER, CELL, Canopy, offset
-from landecho.kernel import kernel
+from landecho.kernel import kernel, kernel_in_place
 
 _LOWEST_ROOF, _LOWEST_WIRE = 1.5, 3.0
 _ROOF_RADIUS, _ROOF_SPACINGS, _FEWEST_ON_ROOF = 1.25, 2.2, 9
@@ -74,7 +74,7 @@ def _mark_roofs(
                         found[j, i] = True
 
 
-@kernel
+@kernel_in_place
 def _is_sheet(height: np.ndarray, z: np.ndarray, depth: np.ndarray, row: int, column: int, radius: float) -> bool:
     """A quick look that nearly all foliage fails: opaque, raised, and as high as the mean of opposite cells."""
     reach = int(radius / CELL)
@@ -89,7 +89,7 @@ def _is_sheet(height: np.ndarray, z: np.ndarray, depth: np.ndarray, row: int, co
     return True
 
 
-@kernel
+@kernel_in_place
 def _plane_slope(
     z: np.ndarray, east: np.ndarray, north: np.ndarray, row: int, column: int, radius: float, normal: np.ndarray
 ) -> float:
@@ -125,20 +125,21 @@ def _plane_slope(
 def _mark_wires(height: np.ndarray, z: np.ndarray, east: np.ndarray, north: np.ndarray, found: np.ndarray) -> None:
     """A wire is a nearly level row of points with clear air around it."""
     reach = int(_WIRE_REACH / CELL)
-    near, cells = np.empty((3, (2 * reach + 1) ** 2)), np.empty((2, (2 * reach + 1) ** 2), np.int64)
+    near, cells = np.empty((3, (2 * reach + 1) ** 2), np.float32), np.empty((2, (2 * reach + 1) ** 2), np.int64)
     for row in range(BORDER, len(height) - BORDER):
         free = _hanging_free(z, row)
         for column in range(BORDER, len(height) - BORDER):
             if not free[column - 2] & (height[row, column] > _LOWEST_WIRE) or found[row, column]:
                 continue
-            count = 0
+            count, level = 0, z[row, column]
             for j in range(row - reach, row + reach + 1):
                 for i in range(column - reach, column + reach + 1):
-                    rise = z[j, i] - z[row, column]
-                    if abs(rise) < _WIRE_SLOPE * _WIRE_REACH and height[j, i] > _LOWEST_WIRE / 2:
-                        near[0, count], near[1, count] = offset(east, north, row, column, j, i)
-                        near[2, count], cells[0, count], cells[1, count] = rise, j, i
-                        count += 1
+                    cell = np.uint32(j), np.uint32(i)
+                    cells[0, np.uint32(count)], cells[1, np.uint32(count)] = cell
+                    count += (abs(z[cell] - level) < _WIRE_SLOPE * _WIRE_REACH) & (height[cell] > _LOWEST_WIRE / 2)
+            for k in range(count):
+                near[0, k], near[1, k] = offset(east, north, row, column, cells[0, k], cells[1, k])
+                near[2, k] = z[cells[0, k], cells[1, k]] - level
             for toward in range(count):
                 if _is_wire(near, count, toward):
                     for k in range(count):
@@ -163,23 +164,24 @@ def _hanging_free(z: np.ndarray, row: int) -> np.ndarray:
     return (level <= 15) & (over <= 5)
 
 
-@kernel
+@kernel_in_place
 def _is_wire(near: np.ndarray, count: int, toward: int) -> bool:
     """Whether one runs through the origin and this point."""
-    flat = np.hypot(near[0, toward], near[1, toward])
+    flat = np.sqrt(near[0, toward] ** 2 + near[1, toward] ** 2)
     if flat < _WIRE_REACH / 2 or abs(near[2, toward]) > _WIRE_SLOPE * flat:
         return False
-    on = beside = 0
-    for k in range(count):
+    on = close = 0
+    for k in range(np.uint64(count)):
         square = _off_line(near, k, toward)
-        on, beside = on + (square < _ON_WIRE**2), beside + (_ON_WIRE**2 <= square < _OFF_WIRE**2)
+        on, close = on + (square < np.float32(_ON_WIRE**2)), close + (square < np.float32(_OFF_WIRE**2))
     # Among the many points of a thinly scanned canopy, a few are in a row by chance.
-    return on >= _FEWEST_ON_WIRE + 2 * beside and on >= min(count / _MOST_WIRES, _PLENTY_ON_WIRE)
+    return on >= _FEWEST_ON_WIRE + 2 * (close - on) and on >= min(count / _MOST_WIRES, _PLENTY_ON_WIRE)
 
 
-@kernel
+@kernel_in_place
 def _off_line(near: np.ndarray, point: int, toward: int) -> float:
     """The squared distance of a point from the line through the origin and another."""
     x, y, z = near[0, point], near[1, point], near[2, point]
     east, north, up = near[0, toward], near[1, toward], near[2, toward]
-    return x * x + y * y + z * z - (x * east + y * north + z * up) ** 2 / (east * east + north * north + up * up)
+    along = x * east + y * north + z * up
+    return x * x + y * y + z * z - along * along / (east * east + north * north + up * up)

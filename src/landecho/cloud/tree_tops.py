@@ -6,7 +6,7 @@ Points are compared by elevation. Heights above a slope would tilt every crown, 
 import numpy as np
 
 from landecho.cloud.canopy import BORDER, CELL, Canopy, offset
-from landecho.kernel import kernel
+from landecho.kernel import kernel, kernel_in_place
 
 # The window's radius is a constant, a share of the height, and some spacings, since a sparse scan misses the tips.
 _RADIUS, _RADIUS_BY_HEIGHT, _RADIUS_BY_SPACING, _WIDEST = 0.2, 0.05, 1.0, 4.5
@@ -38,14 +38,14 @@ def _tops(
     return is_top
 
 
-@kernel
+@kernel_in_place
 def _beats(z: np.ndarray, j: int, i: int, row: int, column: int) -> bool:
     """Of equals, the one farther north and then east wins, so that a flat top is one top."""
     later = j > row or (j == row and i > column)
     return z[j, i] > z[row, column] or (later and z[j, i] == z[row, column])
 
 
-@kernel
+@kernel_in_place
 def _is_highest(z: np.ndarray, east: np.ndarray, north: np.ndarray, row: int, column: int, radius: float) -> bool:
     reach = int(radius / CELL) + 1
     for j in range(row - reach, row + reach + 1):
@@ -57,7 +57,7 @@ def _is_highest(z: np.ndarray, east: np.ndarray, north: np.ndarray, row: int, co
     return True
 
 
-@kernel
+@kernel_in_place
 def _leads_higher(
     z: np.ndarray,
     east: np.ndarray,

@@ -10,14 +10,13 @@ from landecho.cloud.points import (
     GROUND,
     UNCLASSIFIED,
     WATER,
-    Around,
     Points,
     chosen_returns,
     concatenate,
     is_left_out,
     near_the_edge,
-    rows_within,
     take,
+    with_margin,
 )
 from landecho.cloud.thinning import MARGIN_SPACINGS, thin_evenly
 from landecho.engine.tasks import Block, Counts, Stage
@@ -25,8 +24,8 @@ from landecho.geo.lattice import BLOCK
 
 
 def _coordinates(points: Points, chosen: np.ndarray) -> tuple[Points, np.ndarray]:
-    positions = np.flatnonzero(chosen)
-    return take({axis: points[axis] for axis in "xyz"}, positions), positions
+    axes, positions = {axis: points[axis] for axis in "xyz"}, np.flatnonzero(chosen)
+    return axes if len(positions) == len(chosen) else take(axes, positions), positions
 
 
 def _near_the_edge(points: Points, margin: int) -> Points:
@@ -36,13 +35,6 @@ def _near_the_edge(points: Points, margin: int) -> Points:
 
 def _in_channel(points: Points, channel: int) -> np.ndarray:
     return points[CHANNEL] == channel if CHANNEL in points else np.ones(len(points["x"]), bool)
-
-
-def _with_margin(around: Around, own: Points, margin: int) -> list[np.ndarray]:
-    """x, y and z of a block's own points, and then of those around it."""
-    neighbours = [piece for piece in around if piece[1:] != (0, 0)]
-    outer = rows_within(neighbours, np.array([-margin, -margin, BLOCK + margin - 1, BLOCK + margin - 1]))
-    return [np.concatenate([own[axis], outer[:, k]]) for k, axis in enumerate("xyz")]
 
 
 class Denoise(Stage):
@@ -57,10 +49,11 @@ class Denoise(Stage):
     def apply(self, block: Block) -> tuple[Points, Counts]:
         points = concatenate(block.pieces)
         own, positions = _coordinates(points, ~is_left_out(points))
-        x, y, z = _with_margin(block.around, own, self.margin)
-        codes = noise.find_noise(x + self.margin, y + self.margin, z, len(positions))
-        isolated, classification = np.flatnonzero(codes), points["classification"].copy()
-        classification[positions[isolated]] = codes[isolated]
+        axes = with_margin(own, block.around, self.margin)
+        axes[:2] += self.margin
+        codes = noise.find_noise(axes[0], axes[1], axes[2], len(positions))
+        isolated, classification = np.flatnonzero(codes > 0), points["classification"].copy()
+        classification[positions[isolated]] = codes = codes[isolated]
         counts = {"low_noise": int((codes == noise.LOW).sum()), "high_noise": int((codes == noise.HIGH).sum())}
         return points | {"classification": classification}, counts
 
@@ -113,7 +106,7 @@ class Thin(Stage):
         for channel in np.flatnonzero(np.bincount(points[CHANNEL])).tolist() if CHANNEL in points else [0]:
             own, positions = _coordinates(points, usable & _in_channel(points, channel))
             around = [(_coordinates(piece, _in_channel(piece, channel))[0], x, y) for piece, x, y in block.around]
-            on_map = np.column_stack(_with_margin(around, own, self.margin)) + np.array([*block.key, 0]) * BLOCK
+            on_map = np.column_stack(with_margin(own, around, self.margin)) + np.array([*block.key, 0]) * BLOCK
             withheld[positions[thin_evenly(on_map, self.spacing, flat=self.flat)[: len(positions)]]] = 0
         counts = {"kept": int(np.count_nonzero(withheld == 0)), "unusable": int(np.count_nonzero(~usable))}
         return points | {"withheld": withheld}, counts

@@ -128,11 +128,12 @@ class FindTrees(MetricsTask):
         members = Members(offsets[1:] - offsets[1], order[offsets[1] :], points)
         columns = crown_shapes(crowns, members, height[tops])
         columns |= upper_intensities(members, tree_of, height[tops], self.recipe.channels, self.only)
-        polygons = _polygons(crowns.labels, block.key)
+        polygons = outlines(crowns.labels, np.ones(np.add(crowns.labels.shape, 1), bool))[1]
+        corner = np.array(block.key) * BLOCK - _CORNER
         if self.recipe.sets or self.recipe.custom:
-            centres = np.round(shapely.get_coordinates(shapely.centroid(polygons)))
+            centres = np.round(shapely.get_coordinates(shapely.centroid(polygons)) * STEP) + corner
             columns |= self.metrics(members._replace(points=self.for_metrics(points, block.key)), centres, columns)
-        on_map = shapely.to_wkb(shapely.transform(polygons, lambda corners: corners / TICKS / self.unit))
+        on_map = shapely.to_wkb(shapely.transform(polygons, lambda cells: (cells * STEP + corner) / TICKS / self.unit))
         covered = np.packbits(covered_squares(x[:own], y[:own], known[:own]))
         counts = {"measured": int(np.count_nonzero(known[:own])), "above_ceiling": int(too_high[:own].sum())}
         counts |= {"no_height": own - counts["measured"], "trees": len(tops)} | self.heights.check(block)
@@ -144,9 +145,3 @@ def _in_block(crowns: Crowns) -> Crowns:
     own = ((places >= 0) & (places < BLOCK)).all(axis=0)
     numbers = np.append(0, np.cumsum(own) * own).astype(np.int32)
     return Crowns(crowns.tops[own], numbers.take(crowns.labels), crowns.envelope)
-
-
-def _polygons(labels: np.ndarray, key: BlockKey) -> np.ndarray:
-    """In ticks on the map, with vertices only where an outline turns."""
-    polygons = outlines(labels, np.ones(np.add(labels.shape, 1), bool))[1]
-    return shapely.transform(polygons, lambda corners: corners * STEP + (np.array(key) * BLOCK - _CORNER))
