@@ -123,7 +123,14 @@ def _sorted(x: np.ndarray, y: np.ndarray, z: np.ndarray, cell: int, across: int)
 
 @kernel
 def _sort_by_cell(
-    x: np.ndarray, y: np.ndarray, z: np.ndarray, cells: np.ndarray, starts: np.ndarray, to_x: np.ndarray, to_y: np.ndarray, to_z: np.ndarray
+    x: np.ndarray,
+    y: np.ndarray,
+    z: np.ndarray,
+    cells: np.ndarray,
+    starts: np.ndarray,
+    to_x: np.ndarray,
+    to_y: np.ndarray,
+    to_z: np.ndarray,
 ) -> None:
     for cell in cells:
         starts[np.uint32(cell + 2)] += 1
@@ -131,7 +138,12 @@ def _sort_by_cell(
         starts[cell] += starts[cell - 1]
     for point in range(len(x)):
         place = np.uint32(starts[np.uint32(cells[point] + 1)])
-        to_x[place], to_y[place], to_z[place], starts[np.uint32(cells[point] + 1)] = x[point], y[point], z[point], place + 1
+        to_x[place], to_y[place], to_z[place], starts[np.uint32(cells[point] + 1)] = (
+            x[point],
+            y[point],
+            z[point],
+            place + 1,
+        )
 
 
 @kernel

@@ -81,7 +81,7 @@ def _near(around: Around, box: np.ndarray) -> Around:
 
 
 def _fill(found: np.ndarray, steps: tuple[int, int], count: int, near: Around, box: np.ndarray) -> int:
-    """`steps` lead to the next point and to the next axis in `found`, which has `count` points. Returns the new count."""
+    """`steps` lead to the next point and to the next axis in `found`. Returns its new `count` of points."""
     for piece, east, north in near:
         count = _copy_within(piece["x"], piece["y"], piece["z"], (east, north), box, found, steps, count)
     return count

@@ -103,10 +103,13 @@ class Thin(Stage):
     def apply(self, block: Block) -> tuple[Points, Counts]:
         points = concatenate(block.pieces)
         usable, withheld = ~is_left_out(points), np.ones(len(points["x"]), np.uint8)
+        # Cubes and their colours are fixed on the map.
+        east, north = ((key * BLOCK - self.margin) % (2 * self.spacing) + self.margin for key in map(int, block.key))
         for channel in np.flatnonzero(np.bincount(points[CHANNEL])).tolist() if CHANNEL in points else [0]:
             own, positions = _coordinates(points, usable & _in_channel(points, channel))
             around = [(_coordinates(piece, _in_channel(piece, channel))[0], x, y) for piece, x, y in block.around]
-            on_map = np.column_stack(with_margin(own, around, self.margin)) + np.array([*block.key, 0]) * BLOCK
-            withheld[positions[thin_evenly(on_map, self.spacing, flat=self.flat)[: len(positions)]]] = 0
+            x, y, z = with_margin(own, around, self.margin)
+            kept = thin_evenly(x + east, y + north, z, self.spacing, flat=self.flat)
+            withheld[positions[kept[: len(positions)]]] = 0
         counts = {"kept": int(np.count_nonzero(withheld == 0)), "unusable": int(np.count_nonzero(~usable))}
         return points | {"withheld": withheld}, counts

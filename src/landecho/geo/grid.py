@@ -10,6 +10,7 @@ from landecho.geo.lattice import BLOCK, TICKS, BlockKey, group_by
 from landecho.kernel import kernel
 
 SMALLEST_CELL, LARGEST_CELL = 0.25, 10_000  # metres
+_GAP = 1000  # metres of nothing that part two pieces of a map
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,22 @@ class Grid:
 
     def areas(self, ids: np.ndarray) -> np.ndarray:
         return np.full(len(ids), float(self.cell) ** 2)
+
+
+def pieces(ids: np.ndarray, grid: Grid) -> list[np.ndarray]:
+    """Positions of the cells in each separate piece of the map, the largest first."""
+    coordinates = grid.columns_and_rows(ids)
+    waiting, found = [np.arange(len(ids))], []
+    while waiting:
+        cells = waiting.pop()
+        for index in coordinates:
+            order = cells[np.argsort(index[cells], kind="stable")]
+            if len(cuts := np.flatnonzero(np.diff(index[order]) > _GAP / grid.cell + 1)):
+                waiting += np.split(order, cuts + 1)
+                break
+        else:
+            found.append(cells)
+    return sorted(found, key=len, reverse=True)
 
 
 @kernel

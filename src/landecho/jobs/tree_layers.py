@@ -15,7 +15,7 @@ from landecho.features.source import Source
 from landecho.features.tree_finding import FoundTrees
 from landecho.features.tree_ids import CROWNS, TOPS, TREE_ID
 from landecho.forest.tree_stands import TreeStands
-from landecho.formats.styles import style_layers
+from landecho.formats.styles import style_layers, style_layers_by_value
 from landecho.geo.rows import Columns, Rows
 from landecho.jobs.results import Summary
 from landecho.model.model import EXTRAPOLATED, matrix
@@ -48,6 +48,10 @@ class TreeLayers:
                 add_rows(path, layer, kind, wkb, columns, self.source.survey.crs)
         if self.model and (model := self.model.classes):
             style_layers(path, f"{model.legend.label}_predicted", model.map_classes)
+        else:
+            style_layers_by_value(
+                path, "height", HEIGHT_STEP * np.array([min(self.by_height), max(self.by_height) + 0.99])
+            )
 
     def frames(self) -> dict[str, Any]:
         import geopandas

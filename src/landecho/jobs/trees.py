@@ -174,7 +174,7 @@ def _stand_table(stands: PlacedZones, layers: TreeLayers, run: Run) -> "pd.DataF
 def _page(
     summary: Summary, scene: TreeScene, layers: TreeLayers, learned: "Learned | None", stands: PlacedZones | None
 ) -> str:
-    from landecho.report.tree_figures import FieldView
+    from landecho.report.tree_maps import FieldView
     from landecho.report.trees import trees_page
 
     field, settings = None, scene.settings

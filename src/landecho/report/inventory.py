@@ -11,14 +11,14 @@ from landecho.forest.stands import ADVICE, AREA, TENDING_SHARE
 from landecho.forest.tending import Tended
 from landecho.formats.rasters import Raster
 from landecho.formats.zone_tables import PlacedZones
-from landecho.geo.grid import Grid
+from landecho.geo.grid import Grid, pieces
 from landecho.geo.rows import Columns
 from landecho.learn.quantities import Training
 from landecho.learn.quantity_methods import Method
 from landecho.model.model import EXTRAPOLATED
 from landecho.model.tending_rule import PROBABILITY
 from landecho.report.figures import image_uri
-from landecho.report.map_figures import MOST_PANELS, Outlines, draw_map, panel_layout, pieces
+from landecho.report.map_figures import MOST_PANELS, Outlines, draw_map, panel_layout
 from landecho.report.page import figure_text, render
 from landecho.report.panes import Zoomable, zoomable_figure
 from landecho.report.regression_figures import draw_diagnostics, draw_held_out

@@ -17,29 +17,12 @@ from landecho.report.panes import as_map
 
 MOST_PANELS = 6
 _MOST_PIXELS = 1500  # across a panel
-_GAP = 1000  # metres of nothing that part two panels
 _MOST_LABELS, _MOST_CORNERS = 1000, 400_000
 
 
 class Outlines(NamedTuple):
     polygons: np.ndarray  # in ticks
     labels: list[str]
-
-
-def pieces(ids: np.ndarray, grid: Grid) -> list[np.ndarray]:
-    """Positions of the cells in each separate piece of the map, the largest first."""
-    coordinates = grid.columns_and_rows(ids)
-    waiting, found = [np.arange(len(ids))], []
-    while waiting:
-        cells = waiting.pop()
-        for index in coordinates:
-            order = cells[np.argsort(index[cells], kind="stable")]
-            if len(cuts := np.flatnonzero(np.diff(index[order]) > _GAP / grid.cell + 1)):
-                waiting += np.split(order, cuts + 1)
-                break
-        else:
-            found.append(cells)
-    return sorted(found, key=len, reverse=True)
 
 
 def panel_layout(count: int) -> tuple[int, int]:

@@ -7,9 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 
-from landecho.geo.grid import Grid
+from landecho.geo.grid import Grid, pieces
 from landecho.geo.rows import Rows
-from landecho.report.map_figures import pieces
 from landecho.report.panes import as_map
 
 _MOST_CELLS, _MOST_PIXELS = 300_000, 800

@@ -10,10 +10,8 @@ from landecho.features.measure import COVERED
 from landecho.features.source import WHOLE
 from landecho.features.tree_finding import FoundTrees
 from landecho.geo.rows import Columns, Rows
-from landecho.report.figures import image_uri
 from landecho.report.page import figure_text, render
-from landecho.report.panes import zoomable_figure
-from landecho.report.tree_figures import CloseUp, FieldView, draw_height_errors, draw_maps, largest_piece, middle_of
+from landecho.report.tree_maps import FieldView, tree_maps
 
 if TYPE_CHECKING:
     from landecho.learn.classes.training import ClassTraining
@@ -31,11 +29,13 @@ def trees_page(
     stands: tuple[list[str], Columns] | None,
     settings: dict[str, Any],
 ) -> str:
-    middle = middle_of(shown, field)
-    (piece, others), names = largest_piece(shown, middle), classes.model.map_classes if classes else {}
-    maps = partial(draw_maps, piece, CloseUp.of(trees, middle, unit), field, names)
-    figures: dict[str, Any] = {"map": zoomable_figure(maps, 10, 4.9)}
+    figures: dict[str, Any] = {
+        "map": tree_maps(trees, shown, unit, field, classes.model.map_classes if classes else {})
+    }
     if field and summary["detection"]["by_height"]:
+        from landecho.report.figures import image_uri
+        from landecho.report.tree_figures import draw_height_errors
+
         figures["heights"] = image_uri(partial(draw_height_errors, field), 9, 3.4)
     if classes:
         from landecho.report.class_figures import bars_uri
@@ -43,6 +43,7 @@ def trees_page(
         figures["features"] = bars_uri({f"Alone, by {summary['ranked_by']}": summary["ranking"]})
         settings = settings | {"Method for classes": summary["method"]}
     if quantities:
+        from landecho.report.figures import image_uri
         from landecho.report.regression_figures import draw_held_out
 
         for name in quantities.fitted:
@@ -54,7 +55,6 @@ def trees_page(
         summary=summary,
         figures=figures,
         rule=detection,
-        other_pieces=others,
         is_sample=len(shown.ids) < summary["trees"],
         stands=[("Stand", labels), *((name, _cells(name, column)) for name, column in columns.items())],
         doubtful=columns[COVERED] < WHOLE,
