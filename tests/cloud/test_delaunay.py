@@ -71,3 +71,14 @@ def test_points_are_located_in_their_triangle_or_outside():
     assert (inside == (Delaunay(xy).find_simplex(np.column_stack([x, y])) >= 0)).all()
     for (a, b, c), point in zip(tin.vertices[corners[inside]].tolist(), np.column_stack([x, y])[inside], strict=True):
         assert min(turn(a, b, point), turn(b, c, point), turn(c, a, point)) >= 0
+
+
+def test_points_in_a_crowd_of_triangles_are_located():
+    random = np.random.default_rng(2)
+    xy = np.vstack([random.integers(0, 2000, (3000, 2)), random.integers(-(10**6), 10**6, (50, 2))])
+    tin, (x, y) = tin_of(xy), (xy + random.integers(-9, 9, xy.shape)).astype(np.int32).T.copy()
+    corners, places = tin.corners[locate(tin, x, y)], np.column_stack([x, y])
+    inside = corners[:, 2] != OUTSIDE
+    assert (inside == (Delaunay(xy).find_simplex(places) >= 0)).all()
+    to = tin.vertices[corners[inside], :2] - places[inside, None].astype(np.int64)
+    assert (to[..., 0] * np.roll(to[..., 1], -1, axis=1) >= to[..., 1] * np.roll(to[..., 0], -1, axis=1)).all()

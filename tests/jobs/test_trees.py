@@ -64,6 +64,13 @@ def test_the_summary_and_the_field_table(folder):
     assert "<b>west" not in page
 
 
+def test_without_classes_qgis_colours_the_trees_by_height(tiles, tmp_path):
+    landecho.trees(tiles, output=tmp_path, quiet=True)
+    styles = geopandas.read_file(tmp_path / "trees.gpkg", layer="layer_styles")
+    assert sorted(styles["f_table_name"]) == ["crowns", "tops"]
+    assert all('type="graduatedSymbol" attr="height"' in style for style in styles["styleQML"])
+
+
 def test_stands(folder):
     stands = geopandas.read_file(folder / "stands.gpkg")
     assert stands["name"].tolist() == STANDS["name"].tolist()
@@ -172,6 +179,7 @@ def test_one_channel_barely_tells_broadleaves_apart(data, tmp_path):
     assert "only a little better than guessing" in page or "not clearly better than guessing" in page
 
 
-def test_no_heavy_library_is_imported_before_the_points_are_read():
-    code = "import sys, landecho.jobs.trees; print(*{'pandas', 'rasterio', 'matplotlib'} & set(sys.modules))"
+def test_no_heavy_library_is_imported_before_the_points_are_read_nor_matplotlib_for_the_map():
+    heavy = "print(*{'pandas', 'rasterio', 'matplotlib'} & set(sys.modules))"
+    code = f"import sys, landecho.jobs.trees, landecho.report.trees; {heavy}"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.split() == []

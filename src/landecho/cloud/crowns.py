@@ -74,7 +74,7 @@ def _grow(
         levels = max(levels, int(height * _LEVELS) + 1)
     # Each queue is a chain that starts at an entry of its own, after those of the cells.
     following = np.full(len(labels) + levels, -1, np.int32)
-    last = np.arange(len(labels), len(following), 1, np.int32)
+    last = np.arange(len(labels), len(following)).astype(np.int32)
     for k in range(len(seeds)):
         _join(last, following, int(seed_heights[k] * _LEVELS), seeds[k])
     for level in range(levels - 1, -1, -1):
@@ -95,7 +95,7 @@ def _grow(
                 up, right = _STEPS[_LOWEST_BIT[taken]]
                 other, taken = np.uint32(cell + up * across + right), taken & (taken - 1)
                 labels[other] = label
-                _join(last, following, min(int(surface[other] * _LEVELS), level), np.int64(other))
+                _join(last, following, min(int(surface[other] * _LEVELS), level), int(other))
             cell = following[np.uint32(cell)]
 
 

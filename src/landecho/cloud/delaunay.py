@@ -14,6 +14,7 @@ from landecho.kernel import kernel, kernel_in_place
 LARGEST_EXTENT = 2**27  # beyond this the in-circle test would not be exact
 OUTSIDE = -1  # the third corner of the triangles that line the hull from outside
 _GROUP = 256  # walks that advance together
+_CROWD, _SAMPLED = 200, 32  # vertices in a cell, judged from one in so many
 
 
 class Tin(NamedTuple):
@@ -161,10 +162,37 @@ def locate(tin: Tin, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     while (((east - west) >> shift) + 1) * (((north - south) >> shift) + 1) > len(x) // 3 + 1:
         shift += 1
     half = 1 << (shift - 1)
-    centres = (np.arange(low, high + 1, 2 * half, np.int32) + half for low, high in ((west, east), (south, north)))
-    found = _in_cells(_under_grid(*tin, *centres), x, y, west, south, shift)
+    centres = (
+        np.arange(low, high + 1, 2 * half, dtype=np.int32) + half for low, high in ((west, east), (south, north))
+    )
+    grid = _under_grid(*tin, *centres)
+    found = _in_cells(grid, x, y, west, south, shift)
+    # Around a terrestrial scanner, a cell holds so many triangles that the point before is a far better start.
+    columns, rows = ((tin.vertices[::_SAMPLED, :2] - [west, south]) >> shift).T
+    within = (columns >= 0) & (columns < grid.shape[1]) & (rows >= 0) & (rows < len(grid))
+    is_crowded = np.bincount((rows * grid.shape[1] + columns)[within], minlength=grid.size) * _SAMPLED > _CROWD
+    if is_crowded.any():
+        crowded = np.flatnonzero(_in_cells(is_crowded.reshape(grid.shape), x, y, west, south, shift))
+        places = np.column_stack([x.take(crowded), y.take(crowded)])
+        _walk_in_turn(*tin, x, y, crowded.take(insertion_order(places)), found)
     _walk_together(*tin, x, y, found)
     return found
+
+
+@kernel_in_place
+def _walk_in_turn(
+    vertices: np.ndarray,
+    corners: np.ndarray,
+    neighbours: np.ndarray,
+    x: np.ndarray,
+    y: np.ndarray,
+    order: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    triangle = len(x) * 0
+    for point in order:
+        triangle = _walk(vertices, corners, neighbours, triangle, x[point], y[point])
+        found[point] = _inner(corners, neighbours, triangle)
 
 
 @kernel

@@ -103,5 +103,5 @@ def _copy_within(
     for point in range(len(x)):
         east, north, place = x[point] + shift[0], y[point] + shift[1], np.uint64(count * steps[0])
         found[place], to_y[place], to_z[place] = east, north, z[point]
-        count += (np.uint64(east - west) <= width) & (np.uint64(north - south) <= height)
+        count += bool((np.uint64(east - west) <= width) & (np.uint64(north - south) <= height))
     return count

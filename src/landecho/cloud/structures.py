@@ -14,6 +14,8 @@ _WIRE_REACH, _WIRE_SLOPE, _ON_WIRE, _OFF_WIRE, _FEWEST_ON_WIRE = 6.0, 0.35, 0.2,
 _MOST_WIRES, _PLENTY_ON_WIRE = 5, 12
 _LEVEL, _CLEAR = 0.35, 1.5  # a neighbour of a wire's point is as high as it, or well above or below
 
+_Place = tuple[float, float, float]
+
 
 def roofs(canopy: Canopy) -> np.ndarray:
     """The cells whose highest point is on a building."""
@@ -142,8 +144,10 @@ def _mark_wires(height: np.ndarray, z: np.ndarray, east: np.ndarray, north: np.n
                 near[2, k] = z[cells[0, k], cells[1, k]] - level
             for toward in range(count):
                 if _is_wire(near, count, toward):
+                    ahead = near[0, toward], near[1, toward], near[2, toward]
                     for k in range(count):
-                        found[cells[0, k], cells[1, k]] |= _off_line(near, k, toward) < _OFF_WIRE**2
+                        off = _off_line((near[0, k], near[1, k], near[2, k]), ahead)
+                        found[cells[0, k], cells[1, k]] |= off < _OFF_WIRE**2
                     break
 
 
@@ -170,18 +174,21 @@ def _is_wire(near: np.ndarray, count: int, toward: int) -> bool:
     flat = np.sqrt(near[0, toward] ** 2 + near[1, toward] ** 2)
     if flat < _WIRE_REACH / 2 or abs(near[2, toward]) > _WIRE_SLOPE * flat:
         return False
-    on = close = 0
-    for k in range(np.uint64(count)):
-        square = _off_line(near, k, toward)
-        on, close = on + (square < np.float32(_ON_WIRE**2)), close + (square < np.float32(_OFF_WIRE**2))
+    on = close = np.int32(0)
+    x, y, z, ahead = near[0], near[1], near[2], (near[0, toward], near[1, toward], near[2, toward])
+    for k in range(count):
+        square = _off_line((x[k], y[k], z[k]), ahead)
+        on, close = (
+            np.int32(on + (square < np.float32(_ON_WIRE**2))),
+            np.int32(close + (square < np.float32(_OFF_WIRE**2))),
+        )
     # Among the many points of a thinly scanned canopy, a few are in a row by chance.
-    return on >= _FEWEST_ON_WIRE + 2 * (close - on) and on >= min(count / _MOST_WIRES, _PLENTY_ON_WIRE)
+    return bool(on >= _FEWEST_ON_WIRE + 2 * (close - on) and on >= min(count / _MOST_WIRES, _PLENTY_ON_WIRE))
 
 
 @kernel_in_place
-def _off_line(near: np.ndarray, point: int, toward: int) -> float:
+def _off_line(point: _Place, toward: _Place) -> float:
     """The squared distance of a point from the line through the origin and another."""
-    x, y, z = near[0, point], near[1, point], near[2, point]
-    east, north, up = near[0, toward], near[1, toward], near[2, toward]
+    (x, y, z), (east, north, up) = point, toward
     along = x * east + y * north + z * up
     return x * x + y * y + z * z - along * along / (east * east + north * north + up * up)

@@ -147,7 +147,7 @@ def _interpolate(
     """The elevation at each point, and the grade of its triangle."""
     elevation, found = np.empty(len(x)), np.empty(len(x), np.uint8)
     for point in range(len(x)):
-        px, py, triangle = x[point], y[point], np.uint32(triangles[point])
+        px, py, triangle = x[point], y[point], int(np.uint32(triangles[point]))
         a, b, c, grade = at(corners, triangle, 0), at(corners, triangle, 1), at(corners, triangle, 2), grades[triangle]
         if c != OUTSIDE:
             weights = side(vertices, b, c, px, py), side(vertices, c, a, px, py), side(vertices, a, b, px, py)

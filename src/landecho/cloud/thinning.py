@@ -89,8 +89,8 @@ def _most_central(columns: _Columns, free: np.ndarray, first: int, end: int) -> 
     for point in range(np.uint64(first), np.uint64(end)):
         if free[point]:
             east, north, up = x[point] - west - half, y[point] - south - half, (z[point] - floor - half) * solid
-            rank = (east * east + north * north + up * up, -np.int64(z[point]), east, north)
-            best, least = (np.int64(point), rank) if rank < least else (best, least)
+            rank = (east * east + north * north + up * up, -int(np.int64(z[point])), east, north)
+            best, least = (int(np.int64(point)), rank) if rank < least else (best, least)
     return best
 
 

@@ -38,7 +38,7 @@ class FieldView(NamedTuple):
 
 class TreeMaps(NamedTuple):
     panes: list[dict[str, Any]]  # all tops, and the crowns in a square
-    key: list[tuple[str, str]]  # names and colours
+    key: list[tuple[str, str, bool]]  # names, colours, and whether their marks are round
     tallest: float  # where the `ramp` of colours ends
     other_pieces: int
     ramp: tuple[str, ...]
@@ -62,8 +62,8 @@ def tree_maps(
     tops = [whole.dots(places[colours == colour], colour, size, "square") for colour in np.unique(colours).tolist()]
     square = whole.lines(shapely.box(*near.low, *near.high).exterior, "#000", 1.7)
     close_up = [*_crowns(near, _around(trees, middle, unit), tallest), *(_field_trees(near, field) if field else ())]
-    key = list(zip(classes.values(), palette, strict=True))[:_MOST_IN_LEGEND]
-    key += [("Field tree, found", _FOUND), ("Field tree, missed", _MISSED)] if field else []
+    key = [(name, colour, False) for name, colour in zip(classes.values(), palette, strict=True)][:_MOST_IN_LEGEND]
+    key += [("Field tree, found", _FOUND, True), ("Field tree, missed", _MISSED, False)] if field else []
     panes = [whole.pane(0, [*tops, square]), near.pane(100 - _WIDEST_PANE, close_up)]
     return TreeMaps(panes, key, tallest, others, tuple(map(_hex, _GREENS)))
 
