@@ -155,7 +155,7 @@ def test_strata_and_covariates():
     assert found["v_predicted"][:2].tolist() == pytest.approx([32, 16])
     assert found["extrapolated"].tolist() == [0, 0, 1]
     assert model.summary["targets"]["v"]["strata"]["kind=oak"]["model"] == "the pooled model"
-    assert model.summary["targets"]["v"]["model"].startswith("a model for each of kind=")
+    assert "for kind=oak, the pooled model" in model.summary["targets"]["v"]["model"]
     shifted = frame.assign(v=frame["a"] + 7 * (frame["kind"] == "pine"))
     for criterion in ("bic", "none"):
         assert train(shifted, covariates="kind", criterion=criterion).predict(rows[:2]) == pytest.approx([11, 4])

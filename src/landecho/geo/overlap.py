@@ -32,7 +32,8 @@ def overlaps(polygons: np.ndarray, grid: Grid) -> Overlaps:
 @kernel
 def _pieces(edges: np.ndarray, first_edges: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Part, column and row of each piece in turn, and its share of the cell. Edges count from their part's box."""
-    places, found = [], []
+    places: list[int] = []
+    found = []
     for part in range(len(boxes)):
         west, south, east, north = boxes[part]
         shares = _shares(edges[first_edges[part] : first_edges[part + 1]], north - south + 1, east - west + 1)

@@ -49,7 +49,6 @@ class Design:
         low, high, span = observed.min(), observed.max(), np.ptp(observed)
         self.limits = np.array([max(low - span / 2, 0) if low >= 0 else low - span / 2, high + span / 2])
         self._scaled: dict[str, Scaled] = {}
-        self._standardised: dict[str, np.ndarray] = {}
 
     def part(self, rows: np.ndarray | slice = slice(None), columns: np.ndarray | slice = slice(None)) -> "Design":
         return Design(self.given[rows][:, columns], tuple(self.names[columns]), self.observed[rows], self.places[rows])
@@ -77,9 +76,7 @@ class Design:
         return np.column_stack([self.scaled(transform).values, self.response(transform)])
 
     def standardised(self, transform: str) -> np.ndarray:
-        if transform not in self._standardised:
-            self._standardised[transform] = np.ascontiguousarray(standardised(self.columns(transform))[0])
-        return self._standardised[transform]
+        return np.ascontiguousarray(standardised(self.columns(transform))[0])
 
     def with_intercept(self, transform: str, subset: np.ndarray) -> np.ndarray:
         columns = np.ones((len(self.observed), len(subset) + 1))

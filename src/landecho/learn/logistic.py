@@ -65,7 +65,7 @@ def best_logistic(design: Design, regression: Regression) -> tuple[Equation, Log
     trials = (
         (transform, subset, Logistic.fit(design.with_intercept(transform, subset), design.observed))
         for transform in ("none" if scale == "none" else f"{scale}-predictors" for scale in scales)
-        for subset in regression.shortlist(design, transform, _SHORTLIST)
+        for subset in regression.shortlist(design, design.standardised(transform), _SHORTLIST)
     )
     transform, subset, fit = min(trials, key=lambda trial: trial[2].information(regression.criterion))
     equation = design.equation(transform, subset, fit.coefficients, fit.covariance)

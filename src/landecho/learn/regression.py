@@ -77,16 +77,16 @@ class Regression:
         def loss(subset: np.ndarray) -> float:
             if self.criterion == "cv":
                 return fitted(subset).error
-            deviance = likeliest(design.standardised(transform), subset, places, False)[1]
+            deviance = likeliest(columns, subset, places, False)[1]
             return deviance + len(subset) * penalty(self.criterion, len(places))
 
-        places = design.places if self.mixed else np.zeros_like(design.places)
+        columns, places = design.standardised(transform), design.places if self.mixed else np.zeros_like(design.places)
         keep = _MIXED_SHORTLIST if self.mixed else _SHORTLIST if self.criterion == "cv" else 1
-        return fitted(min(self.shortlist(design, transform, keep), key=loss), restricted=True)
+        return fitted(min(self.shortlist(design, columns, keep), key=loss), restricted=True)
 
-    def shortlist(self, design: Design, transform: str, keep: int) -> list[np.ndarray]:
-        """The `keep` best subsets of each size by least squares. No predictor at all is a candidate too."""
-        names, count, columns = design.names, len(design.observed), design.standardised(transform)
+    def shortlist(self, design: Design, columns: np.ndarray, keep: int) -> list[np.ndarray]:
+        """The `keep` best subsets of each size by least squares, the empty one too. `columns` are standardised."""
+        names, count = design.names, len(design.observed)
         if self.criterion != "none":
             largest = min(self.max_predictors, len(names), count // 3)  # at least three plots for each predictor
             return [np.empty(0, int), *best_subsets(columns.T @ columns, largest, keep, self.search)]

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from landecho.accuracy.regression import cluster_errors, paired_test, regression_errors
-from landecho.errors import listing
 from landecho.geo.rows import Columns
 from landecho.learn.design import TRANSFORMS
 from landecho.learn.plots import Plots
@@ -44,7 +43,8 @@ def target_scores(name: str, plots: Plots, fitted: Fitted, held_out: HeldOut) ->
     if WITHOUT_VARIATION in equations:
         scores["without_variation"] = against(equations[WITHOUT_VARIATION], equations[PLAIN])
     if fitted.by_stratum:
-        scores |= {"pooled_model": scores["model"], "model": f"a model for each of {listing(fitted.by_stratum)}"}
+        models = "; ".join(f"for {stratum}, {each['model']}" for stratum, each in strata.items())
+        scores |= {"pooled_model": scores["model"], "model": models}
     return scores | ({"strata": strata} if strata else {})
 
 
