@@ -183,9 +183,9 @@ def test_the_main_job_on_real_data(data, tmp_path):
 
 def test_bare_ground_gets_no_stems(simulated):
     bare = scene(88_000, 44_000, 88_400, 44_400, density=0.5).assign(z=200, classification=2)
-    options = {"survey": bare, "stands": simulated / "stands.gpkg", "target": "stems,height"}
+    options = {"survey": bare, "stands": simulated / "stands.gpkg", "target": "stems,height,volume"}
     found = run(simulated, per_hectare="stems", **options)
-    assert (found.stands[["stems", "stems_total"]] == 0).all(axis=None)
+    assert (found.stands[["stems", "stems_total", "volume"]] == 0).all(axis=None)
     assert (found.stands["height"] <= found.plots["height"].min()).all()
     assert (found.stands["extrapolated"] > 0.99).all()
 

@@ -152,7 +152,7 @@ def _note_doubts(source: Source, model: QuantityModel, mapped: Mapped, stands: P
     for name, target in model.targets.items():
         if has_bare and target.rules.of_trees and not target.rules.weight and stands:
             note(f"{name} is taken to describe trees, so bare cells do not count in a stand's mean of it.")
-        elif has_bare and not (target.saw_bare or target.rules.per_hectare or target.rules.of_trees):
+        elif has_bare and not (target.saw_bare or target.rules.amount or target.rules.of_trees):
             note(f"No plot is bare, so bare cells got at most the least {name} of any plot. See --per-hectare.")
     if stands and len(cut := np.flatnonzero((mapped.stands[COVERED] < WHOLE) & stands.has_geometry)):
         note(

@@ -16,6 +16,7 @@ from landecho.model.quantity_model import Rules
 Assignments = str | Mapping[str, Any] | None
 _PER_HECTARE = re.compile(r"n[td](_(spruce|pine|broadleaf))?", re.IGNORECASE)  # as `tally` names them
 _OF_TREES = re.compile(r"h[dtlg]?|dg?|(.*[_. ])?(height|hdom|lorey|diameter|dbh|qmd)([_. ].*)?", re.IGNORECASE)
+_AMOUNT = re.compile(r"(.*[_. /])?(vol(ume)?|stems|biomass|agb|basal|ha)([_. ].*)?", re.IGNORECASE)
 
 
 def target_rules(
@@ -45,10 +46,15 @@ def target_rules(
     for total, each in parts_of.items():
         counted |= {total, *each} if counted & {total, *each} else set()
         _note_mismatch(table, total, each, note)
+    of_trees = {*weights, *filter(_OF_TREES.fullmatch, set(targets) - counted)}
+    amounts = counted | {
+        name for name in set(targets) - of_trees if _AMOUNT.fullmatch(name) and not (table.numbers(name) < 0).any()
+    }
     return {
         name: Rules(
             per_hectare=name in counted,
-            of_trees=name in weights or (name not in counted and bool(_OF_TREES.fullmatch(name))),
+            of_trees=name in of_trees,
+            amount=name in amounts,
             cap=_cap(table, name, caps[name], note) if name in caps else None,
             parts=tuple(parts_of.get(name, ())),
             weight=weights[name][0] if name in weights else None,

@@ -31,6 +31,7 @@ class Rules:
 
     per_hectare: bool = False
     of_trees: bool = False  # a height or diameter, which bare ground does not have
+    amount: bool = False  # a volume or the like, of which bare ground has none
     cap: float | None = None
     parts: tuple[str, ...] = ()  # the targets that add up to this one
     weight: str | None = None  # the target that weights its mean in a stand
@@ -61,7 +62,7 @@ class Predictor:
     def limited(self, predicted: np.ndarray, features: Columns, rows: np.ndarray) -> np.ndarray:
         if not self.saw_bare:
             # An equation in which stems fall with height would put most of them on bare ground.
-            on_bare = 0.0 if self.rules.per_hectare else np.minimum(predicted, self.least_observed)
+            on_bare = 0.0 if self.rules.amount else np.minimum(predicted, self.least_observed)
             predicted = np.where(is_bare(features, rows), on_bare, predicted)
         return predicted if self.rules.cap is None else np.minimum(predicted, self.rules.cap)
 
