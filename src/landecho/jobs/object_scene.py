@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
 
 _FINER = 0.6  # a classifier can join segments, and can never part one
+_CLOUD_WINDOW = 256  # cells. The raster of a survey is small, and larger windows would leave workers idle.
 _MOST_IN_ZONES = 2_000_000  # sample pixels, so that a small zone is not missed
 
 
@@ -98,6 +99,7 @@ class ObjectScene:
                 stack.only(list(weights)), run, scale=self.scale, weights=[*weights.values()]
             )
             settings = replace(settings, scale=self.scale or round(_FINER * settings.scale, 2))
+            settings = replace(settings, window=_CLOUD_WINDOW, halo=_CLOUD_WINDOW // 4) if self.clouds else settings
             self.image = replace(self.image, segmented=tuple(weights), segmentation=settings)
         assert self.image.segmentation
         return segment_stack(stack.only(self.image.segmented), self.image.segmentation, run)
