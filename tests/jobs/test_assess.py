@@ -164,6 +164,13 @@ def test_no_error_among_the_points_still_leaves_an_interval(maps):
     assert summary["overall_accuracy_interval"] == pytest.approx([0.963, 1], abs=0.001)
 
 
+@pytest.mark.parametrize("rare", [[0, 1], [1, 19]])
+def test_a_rare_class_does_not_narrow_the_interval_of_a_faultless_common_one(rare):
+    """Wilson's interval for 20 right of 20 starts at 0.839."""
+    summary = landecho.assess(matrix=[[20, 0], rare], areas={1: 999, 2: 1})
+    assert summary["overall_accuracy_interval"] == pytest.approx([0.839, 1], abs=0.001)
+
+
 def test_a_reference_numbered_in_another_order_than_the_map(tmp_path):
     image, truth, samples = chequer()
     result = landecho.landcover(write_tif(tmp_path / "a.tif", image), samples=samples, label="cover", method="distance")

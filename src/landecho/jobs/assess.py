@@ -189,10 +189,13 @@ def _scores(
         other = f"Weighted by mapped area, as a stratified sample must be, accuracy is {overall:.1%} +/- {half:.1%}."
         return summary | {"findings": [other, _PROBABILITY]}
     summary |= {"unweighted": {key: summary[key] for key in adjusted if key in summary}} | adjusted
-    summary["overall_accuracy_interval"] = [max(overall - half, 0), min(overall + half, 1)]
-    if half < 1e-9:  # no spread among the points is no proof that there is none in the map
+    low, high = max(overall - half, 0), min(overall + half, 1)
+    # No spread among a class's points is no proof that there is none in the map.
+    if any(count and right in (0, count) for right, count in zip(np.diag(counts), points, strict=False)):
         shares = (hectares / hectares.sum())[points > 0]
-        summary["overall_accuracy_interval"] = accuracy_interval_of(overall, 1 / (shares**2 / points[points > 0]).sum())
+        least, most = accuracy_interval_of(overall, 1 / (shares**2 / points[points > 0]).sum())
+        low, high = min(low, least), max(high, most)
+    summary["overall_accuracy_interval"] = [low, high]
     return summary | {
         "findings": [f"Accuracy is weighted by mapped area. By count it is {by_count:.1%}.", _PROBABILITY]
     }

@@ -131,6 +131,8 @@ def _with_preset(options: dict[str, Any]) -> dict[str, Any]:
     if options["preset"] is not None and one_of(options["preset"], ["study"], "--preset"):
         usual = {name: value for name, value in _STUDY.items() if name != "parameters" or options["method"] is None}
         if kind_of(options["source"], frame_is_table=options["samples"] is None) == "clouds":
+            if options["use"] is None and "surface" not in (names_in(options["set"]) or ["surface"]):
+                raise LandechoError("--preset study takes its features from the surface set. Add that to --set.")
             usual |= {"use": _STUDY_FEATURES, "zones": None if options["unit"] else options["samples"]}
     return options | {name: value for name, value in usual.items() if options[name] is None}
 
