@@ -16,7 +16,7 @@ def test_scores_equal_scikit_learns():
     assert scores["matrix"] == metrics.confusion_matrix(true, mapped).T.tolist()
     assert scores["kappa"] == pytest.approx(metrics.cohen_kappa_score(true, mapped))
     assert scores["mean_class_accuracy"] == pytest.approx(metrics.balanced_accuracy_score(true, mapped))
-    theirs = metrics.precision_recall_fscore_support(true, mapped)
+    theirs = metrics.precision_recall_fscore_support(true, mapped, average=None)
     for name, values in zip(("users_accuracy", "producers_accuracy", "f1"), theirs, strict=False):
         assert list(scores[name].values()) == pytest.approx(values)
 
