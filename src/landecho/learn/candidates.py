@@ -48,6 +48,7 @@ def matching(names: Collection[str], patterns: Iterable[str], option: str) -> se
     found = set()
     for pattern in patterns:
         matches = {name for name in names if name == pattern or fnmatchcase(name, pattern)}
+        matches = matches or {name for name in names if fnmatchcase(name.lower(), pattern.lower())}
         if not matches:
             raise LandechoError(f"{option} {pattern} matches no feature. {choices(pattern, names)}")
         found |= matches
