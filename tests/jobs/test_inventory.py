@@ -183,9 +183,9 @@ def test_the_main_job_on_real_data(data, tmp_path):
 
 def test_bare_ground_gets_no_stems(simulated):
     bare = scene(88_000, 44_000, 88_400, 44_400, density=0.5).assign(z=200, classification=2)
-    options = {"survey": bare, "stands": simulated / "stands.gpkg", "target": "stems,height"}
+    options = {"survey": bare, "stands": simulated / "stands.gpkg", "target": "stems,height,volume"}
     found = run(simulated, per_hectare="stems", **options)
-    assert (found.stands[["stems", "stems_total"]] == 0).all(axis=None)
+    assert (found.stands[["stems", "stems_total", "volume"]] == 0).all(axis=None)
     assert (found.stands["height"] <= found.plots["height"].min()).all()
     assert (found.stands["extrapolated"] > 0.99).all()
 
@@ -193,6 +193,15 @@ def test_bare_ground_gets_no_stems(simulated):
 def test_totals_are_values_per_hectare_times_area(simulated):
     found = run(simulated, target="volume", per_hectare="volume", stands=simulated / "stands.gpkg").stands
     np.testing.assert_allclose(found["volume_total"], found["volume"] * found["area_ha"])
+
+
+def test_the_whole_area_is_what_was_scanned_and_its_borders_count_as_in_stands(simulated):
+    options = {"target": "stems", "per_hectare": "stems", "probability_sample": True}
+    whole = run(simulated, cell=21, **options).summary["area_means"]["stems"]
+    assert whole["area_ha"] == pytest.approx(600 * 400 / 10_000, rel=0.01)
+    inner = run(simulated, stands=simulated / "stands.gpkg", borders="inner", **options)
+    expected = inner.stands["stems_total"].sum() / inner.stands["area_ha"].sum()
+    assert inner.summary["area_means"]["stems"]["predicted_mean"] == pytest.approx(expected, rel=0.002)
 
 
 def test_overwriting_drops_earlier_stands_but_not_the_users_own(simulated, tmp_path):

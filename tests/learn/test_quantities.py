@@ -72,6 +72,13 @@ def test_weights_undo_a_sample_that_favours_tall_forest():
     assert mean["ci95"][0] < truth.mean() < mean["ci95"][1] < frame["v"].mean() - 15
 
 
+def test_plots_that_share_a_cluster_are_pointed_out():
+    frame, noise = table(20, 2)
+    frame = frame.assign(v=frame["a"] + noise, Cluster_ID=np.arange(20) // 4)
+    assert "--group Cluster_ID" in " ".join(train(frame, method="regression").summary["notes"])
+    assert "--group" not in " ".join(train(frame, method="regression", group="Cluster_ID").summary["notes"])
+
+
 def test_separated_classes_get_firths_estimate():
     """With one two-valued predictor, that adds a half to each cell of the table."""
     fit = Logistic.fit(np.column_stack([np.ones(10), np.arange(10) < 4]), np.arange(10) < 4)
@@ -111,7 +118,7 @@ def test_auto_follows_lines_with_equations_and_steps_with_trees():
     frame, noise = table(120)
     line = scores(frame.assign(v=5 + 3 * frame["a"] + frame["b"] + noise), method="auto")
     steps = scores(frame.assign(v=20 + 9 * ((frame["a"] > 5) ^ (frame["b"] > 5)) + noise), method="auto")
-    assert line["weights"].get("trees", 0) < 0.2 < 0.8 < steps["weights"]["trees"]
+    assert line["weights"].get("decision trees", 0) < 0.2 < 0.8 < steps["weights"]["decision trees"]
     assert line["rmse"] < 1.15
     assert steps["rmse"] < 0.8 * steps["plain"]["rmse"]
 
@@ -131,7 +138,7 @@ def test_on_twenty_plots_auto_is_not_much_worse_than_regression_and_finds_nothin
 def test_a_saved_blend_predicts_the_same_without_scikit_learn(tmp_path):
     frame, noise = table()
     model = train(frame.assign(v=20 + 9 * (frame["a"] > 5) + noise), method="auto", output=tmp_path / "v.landecho")
-    assert "trees" in model.summary["targets"]["v"]["weights"]
+    assert "decision trees" in model.summary["targets"]["v"]["weights"]
     frame.to_parquet(tmp_path / "rows.parquet")
     job = "import sys, landecho; landecho.predict('v.landecho', 'rows.parquet', output='a.csv'); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", job], cwd=tmp_path, capture_output=True, text=True, check=True)
@@ -148,6 +155,7 @@ def test_strata_and_covariates():
     assert found["v_predicted"][:2].tolist() == pytest.approx([32, 16])
     assert found["extrapolated"].tolist() == [0, 0, 1]
     assert model.summary["targets"]["v"]["strata"]["kind=oak"]["model"] == "the pooled model"
+    assert "for kind=oak, the pooled model" in model.summary["targets"]["v"]["model"]
     shifted = frame.assign(v=frame["a"] + 7 * (frame["kind"] == "pine"))
     for criterion in ("bic", "none"):
         assert train(shifted, covariates="kind", criterion=criterion).predict(rows[:2]) == pytest.approx([11, 4])

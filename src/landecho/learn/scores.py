@@ -42,6 +42,9 @@ def target_scores(name: str, plots: Plots, fitted: Fitted, held_out: HeldOut) ->
     scores["transformations"] = _transformations(name, fitted.pooled, observed, equations, rows)
     if WITHOUT_VARIATION in equations:
         scores["without_variation"] = against(equations[WITHOUT_VARIATION], equations[PLAIN])
+    if fitted.by_stratum:
+        models = "; ".join(f"for {stratum}, {each['model']}" for stratum, each in strata.items())
+        scores |= {"pooled_model": scores["model"], "model": models}
     return scores | ({"strata": strata} if strata else {})
 
 

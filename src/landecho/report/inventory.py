@@ -11,14 +11,14 @@ from landecho.forest.stands import ADVICE, AREA, TENDING_SHARE
 from landecho.forest.tending import Tended
 from landecho.formats.rasters import Raster
 from landecho.formats.zone_tables import PlacedZones
-from landecho.geo.grid import Grid
+from landecho.geo.grid import Grid, pieces
 from landecho.geo.rows import Columns
 from landecho.learn.quantities import Training
 from landecho.learn.quantity_methods import Method
 from landecho.model.model import EXTRAPOLATED
 from landecho.model.tending_rule import PROBABILITY
 from landecho.report.figures import image_uri
-from landecho.report.map_figures import MOST_PANELS, Outlines, draw_map, panel_layout, pieces
+from landecho.report.map_figures import MOST_PANELS, Outlines, draw_map, panel_layout
 from landecho.report.page import figure_text, render
 from landecho.report.panes import Zoomable, zoomable_figure
 from landecho.report.regression_figures import draw_diagnostics, draw_held_out
@@ -39,11 +39,11 @@ def inventory_page(
     panels = pieces(cells.ids, grid)
     panel_rows, panel_columns = panel_layout(min(len(panels), MOST_PANELS))
     id_column, labels = stands.table.identifiers() if stands else (None, [])
+    outlines, unit = Outlines(stands.shapes.geometries) if stands else None, raster.cell / raster.transform.a
 
     def map_of(band: str, names: list[str]) -> Zoomable:
-        outlines = Outlines(stands.shapes.geometries, names) if stands else None
         layers = cells.ids, cells.columns[band], cells.columns[EXTRAPOLATED]
-        draw = partial(draw_map, band, *layers, panels[:MOST_PANELS], grid, raster.cell / raster.transform.a, outlines)
+        draw = partial(draw_map, band, *layers, panels[:MOST_PANELS], grid, unit, outlines, names)
         return zoomable_figure(draw, 9, panel_rows * (7.5 - 1.3 * panel_columns))
 
     targets = [_target(name, training) | {"map_figure": map_of(name, labels)} for name in training.fitted]
