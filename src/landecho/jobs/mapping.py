@@ -8,8 +8,9 @@ import numpy as np
 
 from landecho.errors import LandechoError, counted, listing
 from landecho.features.measure import COVERED
+from landecho.features.options import one_of
 from landecho.features.source import WHOLE, Source
-from landecho.forest.stands import Pieces, stand_estimates
+from landecho.forest.stands import BORDERS, Pieces, border_pull, stand_estimates
 from landecho.formats.rasters import Raster
 from landecho.formats.zone_tables import PlacedZones
 from landecho.geo.boxes import BoxIndex
@@ -21,6 +22,7 @@ from landecho.model.model import EXTRAPOLATED, describable
 from landecho.model.quantity_model import COVER, QuantityModel, is_bare
 
 _WORTH_A_NOTE = 0.2  # share of cells that are extrapolated
+_NOTABLE_PULL = 0.03
 _BATCH = 20_000  # cells whose features are in memory at once
 
 
@@ -36,6 +38,12 @@ class Mapped:
         return {"cells": len(self.cells.ids), EXTRAPOLATED: float(self.cells.columns[EXTRAPOLATED].mean())}
 
 
+def checked_borders(borders: str, stands: object) -> str:
+    if (borders := one_of(borders, BORDERS, "--borders")) != "area" and stands is None:
+        raise LandechoError("--borders goes with --stands. Add them, or leave it out.")
+    return borders
+
+
 def for_model(source: Source, model: QuantityModel) -> Source:
     """A source that computes only the sets that the model uses."""
     recipe = source.recipe.narrowed(model.measured)
@@ -47,8 +55,13 @@ def for_model(source: Source, model: QuantityModel) -> Source:
     return replace(source, recipe=recipe, functions={name: source.functions[name] for name in recipe.custom})
 
 
-def map_cells(source: Source, model: QuantityModel, stands: PlacedZones | None, borders: str = "area") -> Mapped:
-    """Predict every cell that has returns, or those that `stands` reach into, with each stand's covariates."""
+def map_cells(
+    source: Source, model: QuantityModel, stands: PlacedZones | None, borders: str, *, coverage: bool = False
+) -> Mapped:
+    """Predict every cell that has returns, or those that `stands` reach into, with each stand's covariates.
+
+    The pieces know how much of their cells is scanned if there are stands, or with `coverage`.
+    """
     assert model.recipe and model.recipe.cell
     grid, shared, areas = Grid(model.recipe.cell), None, None
     attributes = _attributes(source, model, stands)
@@ -57,7 +70,7 @@ def map_cells(source: Source, model: QuantityModel, stands: PlacedZones | None, 
         # By cell, with its largest piece first.
         shared = Overlaps(*(each[np.lexsort([-shared.areas, shared.cells])] for each in shared))
         areas = BoxIndex(grid.runs(np.unique(shared.cells)))
-    patches = for_model(source, model).cells(grid, only=model.measured, areas=areas)
+    patches = for_model(source, model).cells(grid, only=model.measured, areas=areas, coverage=coverage or bool(stands))
     found = list(source.run.map(partial(_predicted, model, shared, attributes), _batches(patches)))
     features, predictions = (Rows.join([each[part] for each in found]) for part in (0, 1))
     if len(ids := features.ids) == 0:
@@ -74,6 +87,8 @@ def map_cells(source: Source, model: QuantityModel, stands: PlacedZones | None, 
         estimates = stand_estimates(sizes, pieces, grid.cell, model, attributes, borders)
     raster = Raster([cells], Frame.anchored(grid.cell, source.survey.crs, source.survey.unit))
     _note_doubts(source, model, mapped := Mapped(cells, raster, pieces, estimates), stands)
+    if stands and borders == "area":
+        _note_borders(source, model, pieces)
     return mapped
 
 
@@ -120,6 +135,15 @@ def _predicted(model: QuantityModel, shared: Overlaps | None, attributes: Column
     return Rows(rows.ids, kept), Rows(rows.ids, model.apply(rows.columns, np.ones(len(rows.ids), bool)))
 
 
+def _note_borders(source: Source, model: QuantityModel, pieces: Pieces) -> None:
+    pulls = {name: border_pull(pieces, model, name) for name in model.targets}
+    if strong := [f"{name} by {pull:+.0%}" for name, pull in pulls.items() if abs(pull) > _NOTABLE_PULL]:
+        source.run.note(
+            f"Cells on the stands' borders hold other forest too, and move {listing(strong)} on average. "
+            "--borders inner goes by the cells inside."
+        )
+
+
 def _note_doubts(source: Source, model: QuantityModel, mapped: Mapped, stands: PlacedZones | None) -> None:
     note = source.run.note
     if (share := mapped.facts[EXTRAPOLATED]) > _WORTH_A_NOTE:
@@ -128,7 +152,7 @@ def _note_doubts(source: Source, model: QuantityModel, mapped: Mapped, stands: P
     for name, target in model.targets.items():
         if has_bare and target.rules.of_trees and not target.rules.weight and stands:
             note(f"{name} is taken to describe trees, so bare cells do not count in a stand's mean of it.")
-        elif has_bare and not (target.saw_bare or target.rules.per_hectare or target.rules.of_trees):
+        elif has_bare and not (target.saw_bare or target.rules.amount or target.rules.of_trees):
             note(f"No plot is bare, so bare cells got at most the least {name} of any plot. See --per-hectare.")
     if stands and len(cut := np.flatnonzero((mapped.stands[COVERED] < WHOLE) & stands.has_geometry)):
         note(
