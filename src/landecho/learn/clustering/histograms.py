@@ -29,7 +29,9 @@ class Cells:
     clusters: np.ndarray
 
     @classmethod
-    def over(cls, values: np.ndarray, axes: np.ndarray, bins: int, least_sizes: ArrayLike = 0, tail: float = _TAIL) -> "Cells":
+    def over(
+        cls, values: np.ndarray, axes: np.ndarray, bins: int, least_sizes: ArrayLike = 0, tail: float = _TAIL
+    ) -> "Cells":
         low, high = np.percentile(axes @ values, [tail, 100 - tail], axis=1)
         sizes = np.maximum((high - low) / bins, least_sizes)
         sizes[sizes == 0] = 1
