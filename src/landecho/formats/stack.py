@@ -77,19 +77,20 @@ class Stack:
         finest = {band for each in self.placed if abs(each.rows[0] * each.columns[0]) > 0.9 for band in each.bands}
         return [self.all_names[band] for band in self.bands if band in finest]
 
-    def band_named(self, wanted: str) -> str:
+    def band_named(self, wanted: str, option: str) -> str:
         """By its name in any letter case, or else by its number."""
         known = {str(number): name for number, name in enumerate(self.names, 1)}
         if name := (known | {name.casefold(): name for name in self.names}).get(wanted.casefold()):
             return name
-        raise LandechoError(f"--band: {self.name} has no band {wanted!r}. {choices(wanted, self.names)}")
+        raise LandechoError(f"{option}: {self.name} has no band {wanted!r}. {choices(wanted, self.names)}")
 
     def bands_named(self, wanted: Sequence[str]) -> list[str]:
         """Those that --band gives, once each. Numbers may be spans, such as 10-40."""
         names: list[str] = []
         for each in wanted:
             is_span = re.fullmatch(r"\d+-\d+", each) and each not in self.names
-            ends = [self.names.index(self.band_named(end)) for end in (each.split("-") if is_span else [each])]
+            given = each.split("-") if is_span else [each]
+            ends = [self.names.index(self.band_named(end, "--band")) for end in given]
             names += self.names[min(ends) : max(ends) + 1]
         return list(dict.fromkeys(names))
 

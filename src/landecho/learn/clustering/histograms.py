@@ -78,7 +78,7 @@ def histogram_peaks(
     deviations, axes = principal_axes(values)
     axes = axes[: np.clip(np.count_nonzero(deviations > 1e-6 * deviations[0]), 1, _MOST_AXES)]
     # Whole numbers would fill the cells unevenly, so each is spread over its step, and no cell is finer than that.
-    steps = np.array([np.median(np.diff(found)) if len(found := np.unique(band)) > _FEW else 0 for band in values])
+    steps = np.array([np.median(np.diff(seen)) if len(seen := np.unique(band)) > _FEW else 0 for band in values])
     along = axes @ (values + steps[:, None] * random.uniform(-0.5, 0.5, values.shape))
     low, high = np.percentile(along, [_TAIL, 100 - _TAIL], axis=1, keepdims=True)
     along = along.compress(((along >= low) & (along <= high)).all(axis=0) | (along.shape[1] < 1000), axis=1)
