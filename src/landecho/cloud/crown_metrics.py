@@ -45,8 +45,7 @@ def crown_shapes(crowns: Crowns, members: Members, heights: np.ndarray) -> Colum
 
 def _missed_tips(members: Members, area: np.ndarray, slope: np.ndarray) -> np.ndarray:
     """How far each tip is expected to rise above its top. Of pulses at random, the nearest is half a spacing away."""
-    firsts = np.append(0, np.cumsum((members.points["return_number"] <= 1).take(members.indices), dtype=np.int32))
-    pulses = np.diff(firsts[members.offsets])
+    pulses = np.diff(members.where(members.points["return_number"] <= 1).offsets)
     spacing = np.minimum(np.sqrt(area / np.where(pulses > 0, pulses, np.inf)), WIDEST_SPACING)
     return np.round(np.maximum(spacing / 2 - _FOOTPRINT, 0) * np.minimum(np.nan_to_num(slope), _STEEPEST), 2)
 

@@ -19,15 +19,20 @@ _LEAST_PIT_RADIUS, _LEAST_PIT_DEPTH = 5 * TICKS, 1 * TICKS
 _PLENTY, _MOST_CELLS = 1000, 1000
 _BALL, _COLUMN, _LEVEL_RING = range(3)
 _TALL, _RUN = 128, 256  # points in a cell, and those tested between two looks at the count
+_LANES = 32  # points that the processor tests in one round of a loop
 _VOXEL_SIDE, _VOXEL_HEIGHT = 0.3, 0.249  # of the least radius
 _VOXELS_A_POINT, _MOST_VOXELS = 256, 2**30
 
 _Place = tuple[int, int, int]
+_Axes = tuple[np.ndarray, np.ndarray, np.ndarray]
 _Search = tuple[int, float, float, float]  # its shape, its reach seen from above, and the least and greatest rise
 
 
 class _Sorted(NamedTuple):
-    """Points by square cell. Those of a `_TALL` cell go from low to high, so that a wall is quick to search."""
+    """Points by square cell. Those of a `_TALL` cell go from low to high, so that a wall is quick to search.
+
+    The coordinates end in `_LANES` spare values.
+    """
 
     x: np.ndarray
     y: np.ndarray
@@ -110,8 +115,8 @@ def _uncrowded(
 
 
 def _sorted(x: np.ndarray, y: np.ndarray, z: np.ndarray, cell: int, across: int) -> _Sorted:
-    rows, starts = np.empty((3, len(x)), np.int32), np.zeros(across**2 + 2, np.int32)
-    _sort_by_cell(x, y, z, y // cell * across + x // cell, starts, *rows)
+    rows, starts = np.empty((3, len(x) + _LANES), np.int32), np.zeros(across**2 + 2, np.int32)
+    _sort_by_cell((x, y, z), (rows[0], rows[1], rows[2]), starts, cell, across)
     sizes = np.diff(starts[:-1])
     if len(tall := np.flatnonzero(sizes > _TALL)):
         places = np.flatnonzero((sizes > _TALL).repeat(sizes))
@@ -122,28 +127,19 @@ def _sorted(x: np.ndarray, y: np.ndarray, z: np.ndarray, cell: int, across: int)
 
 
 @kernel
-def _sort_by_cell(
-    x: np.ndarray,
-    y: np.ndarray,
-    z: np.ndarray,
-    cells: np.ndarray,
-    starts: np.ndarray,
-    to_x: np.ndarray,
-    to_y: np.ndarray,
-    to_z: np.ndarray,
-) -> None:
-    for cell in cells:
-        starts[np.uint32(cell + 2)] += 1
-    for cell in range(2, len(starts)):
-        starts[cell] += starts[cell - 1]
+def _sort_by_cell(points: _Axes, rows: _Axes, starts: np.ndarray, cell: int, across: int) -> None:
+    (x, y, z), (to_x, to_y, to_z), scale = points, rows, 1 / cell
+    cells = np.empty(len(x), np.uint32)
     for point in range(len(x)):
-        place = np.uint32(starts[np.uint32(cells[point] + 1)])
-        to_x[place], to_y[place], to_z[place], starts[np.uint32(cells[point] + 1)] = (
-            x[point],
-            y[point],
-            z[point],
-            place + 1,
-        )
+        cells[point] = np.int32(np.floor((y[point] + 0.5) * scale) * across + np.floor((x[point] + 0.5) * scale))
+    counts, cursors = starts[2:], starts[1:]
+    for home in cells:
+        counts[home] += 1
+    for home in range(2, len(starts)):
+        starts[home] += starts[home - 1]
+    for point in range(len(x)):
+        place = np.uint32(cursors[cells[point]])
+        cursors[cells[point]], to_x[place], to_y[place], to_z[place] = place + 1, x[point], y[point], z[point]
 
 
 @kernel
@@ -213,13 +209,13 @@ def _count(points: _Sorted, place: _Place, search: _Search, enough: int) -> int:
 def _count_run(
     x: np.ndarray, y: np.ndarray, z: np.ndarray, first: int, end: int, place: _Place, search: _Search
 ) -> int:
-    """Single precision lets the processor test eight points at once."""
+    """Single precision lets the processor test many points at once. It is quicker to read past `end` than to stop."""
     shape, outer, low, high = search[0], np.float32(search[1] ** 2), np.float32(search[2]), np.float32(search[3])
     stretch, cone = np.float32(shape == _BALL), np.float32(16 * (shape == _LEVEL_RING))
     inner, count = outer / np.float32(9) if shape == _LEVEL_RING else np.float32(-1), np.int32(0)
-    for other in range(np.uint64(first), np.uint64(end)):
+    for other in range(np.uint64(first), np.uint64(end + (first - end) % _LANES)):
         east, north = np.float32(np.int32(x[other] - place[0])), np.float32(np.int32(y[other] - place[1]))
         flat, up = east * east + north * north, np.float32(np.int32(z[other] - place[2]))
         within = (flat + stretch * up * up <= outer) & (flat > inner) & (flat >= cone * up * up)
-        count = np.int32(count + (within & (low <= up) & (up <= high)))
+        count = np.int32(count + (within & (low <= up) & (up <= high) & (np.int32(other) < np.int32(end))))
     return int(count)

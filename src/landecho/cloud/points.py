@@ -59,7 +59,7 @@ def near_the_edge(points: Points, margin: int) -> np.ndarray:
 def rows_within(around: Around, box: np.ndarray) -> np.ndarray:
     """Rows of x, y and z for the points in a box, edges included."""
     near = _near(around, box)
-    rows = np.empty((sum(len(piece["x"]) for piece, _, _ in near) + 1, 3), np.int32)
+    rows = np.empty((sum(len(piece["x"]) for piece, _, _ in near), 3), np.int32)
     return rows[: _fill(rows.ravel(), (3, 1), 0, near, box)]
 
 
@@ -67,7 +67,7 @@ def with_margin(own: Points, around: Around, margin: int) -> np.ndarray:
     """x, y and z of a block's own points, and then of its neighbours' within `margin`."""
     box, count = np.array([-margin, -margin, BLOCK + margin - 1, BLOCK + margin - 1]), len(own["x"])
     near = _near([piece for piece in around if piece[1:] != (0, 0)], box)
-    axes = np.empty((3, count + sum(len(piece["x"]) for piece, _, _ in near) + 1), np.int32)
+    axes = np.empty((3, count + sum(len(piece["x"]) for piece, _, _ in near)), np.int32)
     np.stack([own[axis] for axis in "xyz"], out=axes[:, :count])
     return axes[:, : _fill(axes.ravel(), (1, axes.shape[1]), count, near, box)]
 
@@ -101,7 +101,8 @@ def _copy_within(
     west, south, width, height = box[0], box[1], np.uint64(box[2] - box[0]), np.uint64(box[3] - box[1])
     to_y, to_z = found[steps[1] :], found[2 * steps[1] :]
     for point in range(len(x)):
-        east, north, place = x[point] + shift[0], y[point] + shift[1], np.uint64(count * steps[0])
-        found[place], to_y[place], to_z[place] = east, north, z[point]
-        count += bool((np.uint64(east - west) <= width) & (np.uint64(north - south) <= height))
+        east, north = x[point] + shift[0], y[point] + shift[1]
+        if (np.uint64(east - west) <= width) & (np.uint64(north - south) <= height):
+            place, count = np.uint64(count * steps[0]), count + 1
+            found[place], to_y[place], to_z[place] = east, north, z[point]
     return count

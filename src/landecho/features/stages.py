@@ -24,8 +24,11 @@ from landecho.geo.lattice import BLOCK
 
 
 def _coordinates(points: Points, chosen: np.ndarray) -> tuple[Points, np.ndarray]:
-    axes, positions = {axis: points[axis] for axis in "xyz"}, np.flatnonzero(chosen)
-    return axes if len(positions) == len(chosen) else take(axes, positions), positions
+    axes = {axis: points[axis] for axis in "xyz"}
+    if chosen.all():
+        return axes, np.arange(len(chosen), dtype=np.int32)
+    positions = np.flatnonzero(chosen)
+    return take(axes, positions), positions
 
 
 def _near_the_edge(points: Points, margin: int) -> Points:
