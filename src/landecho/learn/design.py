@@ -71,18 +71,28 @@ class Design:
     def response(self, transform: str) -> np.ndarray:
         return to_scale(self.observed, TRANSFORMS[transform][0])
 
+    def columns(self, transform: str) -> np.ndarray:
+        """The candidates, and last the response."""
+        return np.column_stack([self.scaled(transform).values, self.response(transform)])
+
+    def standardised(self, transform: str) -> np.ndarray:
+        return np.ascontiguousarray(standardised(self.columns(transform))[0])
+
     def with_intercept(self, transform: str, subset: np.ndarray) -> np.ndarray:
-        return np.column_stack([np.ones(len(self.observed)), self.scaled(transform).values[:, subset]])
+        columns = np.ones((len(self.observed), len(subset) + 1))
+        columns[:, 1:] = self.scaled(transform).values[:, subset]
+        return columns
 
     def ratio(self, transform: str, fitted: np.ndarray) -> float:
         """Undoes the bias of a back-transformation (Snowdon 1991)."""
-        back = from_scale(fitted, scale := TRANSFORMS[transform][0]).mean()
-        return 1.0 if scale == "none" or back == 0 else float(self.observed.mean() / back)
+        back = from_scale(fitted, scale := TRANSFORMS[transform][0]).sum()
+        return 1.0 if scale == "none" or back == 0 else float(self.observed.sum() / back)
 
     def error(self, transform: str, fitted: np.ndarray, left_out: np.ndarray) -> float:
         """The RMSE on the original scale. Good for comparing fits, not for reporting."""
         predicted = self.ratio(transform, fitted) * from_scale(left_out, TRANSFORMS[transform][0])
-        return float(np.sqrt(np.mean((np.clip(predicted, *self.limits) - self.observed) ** 2)))
+        errors = predicted.clip(*self.limits) - self.observed
+        return float(errors @ errors / len(errors)) ** 0.5
 
     def equation(
         self, transform: str, subset: np.ndarray, coefficients: np.ndarray, covariance: np.ndarray | None = None

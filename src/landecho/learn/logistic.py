@@ -7,6 +7,7 @@ import numpy as np
 
 from landecho.accuracy.regression import two_sided_p
 from landecho.learn.design import TRANSFORMS, Design
+from landecho.learn.least_squares import penalty
 from landecho.learn.regression import Regression
 from landecho.model.equation import Equation, from_scale
 
@@ -44,7 +45,7 @@ class Logistic:
         return cls(back @ along, back @ inverse @ back.T, deviance, len(positive), penalised)
 
     def information(self, criterion: str) -> float:
-        return self.deviance + len(self.coefficients) * (float(np.log(self.count)) if criterion == "bic" else 2)
+        return self.deviance + len(self.coefficients) * penalty(criterion, self.count)
 
     def statistics(self) -> dict[str, Any]:
         errors = np.sqrt(np.diag(self.covariance))
@@ -64,7 +65,7 @@ def best_logistic(design: Design, regression: Regression) -> tuple[Equation, Log
     trials = (
         (transform, subset, Logistic.fit(design.with_intercept(transform, subset), design.observed))
         for transform in ("none" if scale == "none" else f"{scale}-predictors" for scale in scales)
-        for subset in regression.shortlist(design, transform, _SHORTLIST)
+        for subset in regression.shortlist(design, design.standardised(transform), _SHORTLIST)
     )
     transform, subset, fit = min(trials, key=lambda trial: trial[2].information(regression.criterion))
     equation = design.equation(transform, subset, fit.coefficients, fit.covariance)
