@@ -77,6 +77,7 @@ def test_quiet_prints_nothing(tile):
     [
         ("metrics nowhere --cell 16 -o a.tif", "nowhere matches no file"),
         ("metrics a.laz -o a.tif", "either --cell"),
+        ("metrics a.laz --cell 16 --radius 9 -o a.tif", "describe --zones"),
         ("metrics a.laz --cell 16", "required: -o/--output"),
         ("metrics a.laz --cell wide -o a.tif", "invalid float value"),
         ("metric a.laz", "Did you mean 'metrics'"),

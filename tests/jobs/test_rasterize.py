@@ -193,6 +193,7 @@ def test_real_terrestrial_scans(data):
     ("options", "message"),
     [
         ({"layers": "dtm"}, "--cell"),
+        ({"layers": "chm,dtm", "cell": 1, "normalized": True}, "the dtm would be 0"),
         ({"layers": "dtm", "cell": 0}, "Cells must be"),
         ({"layers": "intesity", "cell": 1}, "Did you mean 'intensity'"),
         ({"layers": "colour", "cell": 1}, "has no red"),

@@ -155,6 +155,8 @@ def test_compare_by_channel_set(tiles, tmp_path):
     ("options", "message"),
     [
         ({"label": "species"}, "Give those with --samples"),
+        ({"height_column": "h"}, "--height-column names a column of field trees"),
+        ({"output": "trees.gpkg"}, "-o names the folder"),
         ({"write_points": True}, "needs an output folder"),
         ({"min_height": 0}, "from 0.5 to 100"),
         ({"min_height": 50}, "No tree of 50 m"),

@@ -53,6 +53,8 @@ def metrics(
     """
     if (cell is None) == (zones is None):
         raise LandechoError("Give either --cell for a raster, or --zones for a table.")
+    if zones is None and (radius is not None or x or y):
+        raise LandechoError("--radius, --x and --y describe --zones. Leave them out for cells.")
     functions = named_functions(custom)
     recipe = Recipe.from_options(set, functions, floor, ceiling, returns, ground_classes, drop_overlap, denoise)
     recipe = recipe.with_channels(channels).with_calibration(calibrate)

@@ -77,6 +77,8 @@ def rasterize(
         survey, recipe = with_channels(survey, recipe, run)
         on_plane = plane not in (None, "xy") or bool(template and template.plane)
         chosen = layers_named(names_in(layers), survey, recipe.channels, on_plane=on_plane)
+        if normalized and any(layer.quantity == "ground" for layer in chosen):
+            raise LandechoError("--normalized says that Z is already height, so the dtm would be 0. Leave one out.")
         on_terrain = any(layer.quantity in ("ground", "height") for layer in chosen)
         source = inputs.source(survey, recipe, {}, dtm if on_terrain else None, normalized or not on_terrain)
         draft = stage_file(inputs, output, overwrite, raster=True)

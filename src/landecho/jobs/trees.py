@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from landecho.learn.classes.methods import Parameters
 
 _TREES, _MODEL, _POINTS, _TABLES = "trees.gpkg", "model.landecho", "points", ("field-trees.csv", "stands.gpkg")
+_COLUMNS = ("label", "target", "group", "height_column", "x", "y")
 _FOR_WRITING = ("landecho.formats.layers", "landecho.report.trees")
 
 
@@ -104,8 +105,10 @@ def trees(
     all trees. With `output`, the results and a report are written to that folder.
     """
     options = dict(locals())
-    if samples is None and (label or target):
-        raise LandechoError("--label and --target name columns of field trees. Give those with --samples.")
+    if samples is None and (given := next(filter(options.get, _COLUMNS), None)):
+        raise LandechoError(f"--{given.replace('_', '-')} names a column of field trees. Give those with --samples.")
+    if output is not None and Path(output).suffix.lower() == ".gpkg":
+        raise LandechoError(f"-o names the folder for {_TREES} and the report, not a file such as {output}.")
     if write_points and output is None:
         raise LandechoError("--write-points needs an output folder.")
     with Run.of(trees, locals()) as run:
