@@ -1,6 +1,7 @@
 """How well each feature tells the classes apart. Higher is better."""
 
 from collections.abc import Callable
+from itertools import batched
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from landecho.model.forms import Form
 
 _RELIEF_SAMPLES, _RELIEF_POOL, _RELIEF_NEIGHBOURS = 300, 3000, 10
 _PERMUTED_VALUES = 30_000  # samples times features
+_COPIES_AT_ONCE = 32  # as predictors are slow on few samples
 
 
 def information_gain(problem: Problem) -> np.ndarray:
@@ -68,13 +70,19 @@ def permutation_losses(form: Form, features: np.ndarray, classes: np.ndarray, se
     """How much the probability of the right class falls when each feature is shuffled."""
     random = np.random.default_rng(seed)
     chosen = random.permutation(len(classes))[: max(_PERMUTED_VALUES // len(features), 100)]
-    features, right = np.ascontiguousarray(features[:, chosen]), (classes[chosen], np.arange(len(chosen)))
-    losses = np.full(len(features), form.probabilities(features)[right].mean(dtype=float))
-    for feature, row in enumerate(features):
-        row[:] = random.permutation(before := row.copy())
-        losses[feature] -= form.probabilities(features)[right].mean(dtype=float)
-        row[:] = before
-    return losses
+    features, classes = features[:, chosen], classes[chosen]
+
+    def right(copies: np.ndarray) -> np.ndarray:
+        probabilities = form.probabilities(np.ascontiguousarray(copies.reshape(len(features), -1)))
+        by_copy = probabilities.reshape(len(probabilities), -1, len(chosen))
+        return by_copy[classes, :, np.arange(len(chosen))].mean(axis=0, dtype=float)
+
+    shuffled = []
+    for batch in batched(range(len(features)), _COPIES_AT_ONCE, strict=False):
+        copies = np.repeat(features[:, None], len(batch), axis=1)
+        copies[batch, range(len(batch))] = [random.permutation(features[feature]) for feature in batch]
+        shuffled.append(right(copies))
+    return right(features) - np.concatenate(shuffled)
 
 
 RANKINGS: dict[str, Callable[[Problem], np.ndarray]] = {
