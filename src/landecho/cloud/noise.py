@@ -135,8 +135,8 @@ def _sort_by_cell(points: _Axes, rows: _Axes, starts: np.ndarray, cell: int, acr
     counts, cursors = starts[2:], starts[1:]
     for home in cells:
         counts[home] += 1
-    for home in range(2, len(starts)):
-        starts[home] += starts[home - 1]
+    for k in range(2, len(starts)):
+        starts[k] += starts[k - 1]
     for point in range(len(x)):
         place = np.uint32(cursors[cells[point]])
         cursors[cells[point]], to_x[place], to_y[place], to_z[place] = place + 1, x[point], y[point], z[point]
