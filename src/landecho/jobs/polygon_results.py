@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import shapely
 
 from landecho.engine.run import Run
 from landecho.errors import LandechoError
@@ -26,6 +25,7 @@ def deliver_polygons(batches: Iterable[Batch], grid: RasterGrid, draft: Path | N
     import geopandas
     import pandas as pd
     import pyogrio
+    import shapely
 
     frames, count = [], 0
     for polygons, columns in (batch for batch in batches if len(batch[0].shapes)):
