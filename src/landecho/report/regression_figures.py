@@ -19,7 +19,7 @@ _DOTS: dict[str, Any] = {"marker": "o", "linestyle": "", "markersize": 4, "alpha
 
 def _panels(figure: Figure, rows: int, columns: int) -> np.ndarray:
     """In fixed margins and with few ticks, as measuring the labels would take longer than drawing all else."""
-    figure.set_layout_engine("none")
+    figure.set_layout_engine(None)
     width, height = figure.get_size_inches() / [columns, rows]
     panels = np.empty((rows, columns), object)
     for row, column in np.ndindex(rows, columns):
