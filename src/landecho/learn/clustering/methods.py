@@ -11,9 +11,10 @@ from landecho.features.option_numbers import number_within, whole_within
 from landecho.features.options import checked_seed, one_of
 from landecho.formats.labels import MOST_CLASSES
 from landecho.learn.clustering import hierarchies
+from landecho.learn.clustering.distances import nearest
 from landecho.learn.clustering.groups import means_of
 from landecho.learn.clustering.isodata import Limits, isodata
-from landecho.learn.clustering.kmeans import Fit, Stopping, diagonal_start, kmeans, nearest, spread_start
+from landecho.learn.clustering.kmeans import Fit, Stopping, diagonal_start, kmeans, spread_start
 
 if TYPE_CHECKING:
     from landecho.learn.clustering.histograms import Cells
@@ -104,10 +105,10 @@ class Clustering:
             from landecho.learn.clustering.histograms import colour_cells, histogram_peaks
 
             if self.method == "peaks":
-                usual_bins = int(np.clip(1.5 * np.cbrt(values.shape[1]), 16, 64))  # few pixels fill only coarse cells
-                cells = histogram_peaks(values, self.bins or usual_bins, share, MOST_CLASSES)
+                cells = histogram_peaks(values, self.bins, share, MOST_CLASSES, random)
             else:
                 cells = colour_cells(values, self.bins or 8, share, self.clusters or MOST_CLASSES)
+            cells = cells.without_empty(values)
             return Clusters(means_of(values, cells.label(values)), cells=cells).darkest_first()
         if self.method == "agglomerative":
             fit = Fit(hierarchies.agglomerative(values, self.count, random))
