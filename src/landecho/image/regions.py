@@ -5,6 +5,7 @@ import numpy as np
 from landecho.kernel import kernel
 
 CELLS, PERIMETER, ROWS, COLUMNS, ROWS_SQUARED, COLUMNS_SQUARED, PRODUCTS = range(7)
+_TURNS = 4  # sums for each place, so that neighbours need not wait for each other to add to the same
 
 
 def numbered(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -63,16 +64,22 @@ def shape_sums(places: np.ndarray, count: int, top: int, left: int) -> tuple[np.
 @kernel
 def band_sums(places: np.ndarray, count: int, values: np.ndarray, origin: np.ndarray) -> np.ndarray:
     """For each place, a row with its pixels, then the bands' sums and then their sums of squares, about `origin`."""
-    bands = len(values)
+    bands, slots = len(values), places.ravel().astype(np.uint32)
     sums = np.zeros((count, 1 + 2 * bands))
-    for row in range(places.shape[0]):
-        for column in range(places.shape[1]):
-            place = np.uint32(places[row, column])
-            sums[place, 0] += 1
-            for band in range(bands):
-                value = values[band, row, column] - origin[band]
-                sums[place, np.uint32(1 + band)] += value
-                sums[place, np.uint32(1 + bands + band)] += value * value
+    for k in range(len(slots)):
+        slots[k] = _TURNS * slots[k] + k % _TURNS
+    counts, pairs = np.zeros(_TURNS * count), np.empty(_TURNS * count, np.complex128)
+    for k in range(len(slots)):
+        counts[slots[k]] += 1
+    for band in range(bands):
+        own, centre, pairs[:] = values[band].ravel(), origin[band], 0
+        for k in range(len(slots)):
+            pairs[slots[k]] += complex(own[k] - centre, (own[k] - centre) ** 2)
+        for slot in range(len(pairs)):
+            sums[slot // _TURNS, 1 + band] += pairs[slot].real
+            sums[slot // _TURNS, 1 + bands + band] += pairs[slot].imag
+    for slot in range(len(counts)):
+        sums[slot // _TURNS, 0] += counts[slot]
     return sums
 
 

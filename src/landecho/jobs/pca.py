@@ -9,7 +9,7 @@ from landecho.errors import LandechoError
 from landecho.features.borders import note_black_border
 from landecho.features.components import Components
 from landecho.features.option_numbers import whole_within
-from landecho.features.options import Names
+from landecho.features.options import Names, names_in
 from landecho.formats.images import Layout
 from landecho.formats.paths import PathLike
 from landecho.jobs.inputs import Inputs
@@ -21,6 +21,7 @@ def pca(
     *,
     components: int | None = None,
     standardize: bool = False,
+    band: Names | int | None = None,
     bands: Names | None = None,
     nodata: float | None = None,
     crs: Any = None,
@@ -41,6 +42,7 @@ def pca(
     with Run.of(pca, locals()) as run:
         inputs = Inputs(run, crs, force_crs)
         note_black_border(stack := inputs.stack(rasters, bands, nodata), run.note)
+        stack = stack.chosen(names_in(band))
         count = (
             len(stack.names) if components is None else whole_within(components, 1, len(stack.names), "--components")
         )
