@@ -4,7 +4,6 @@ Draw a figure as usual, call `as_map` on the axes that are maps, and give it to 
 becomes layers of an SVG, and the rest, such as the legend, stays a picture that does not move.
 """
 
-import hashlib
 import io
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -25,21 +24,10 @@ from matplotlib.text import Text
 from matplotlib.transforms import Affine2D, Transform
 
 from landecho.report.figures import image_uri, png_uri
+from landecho.report.map_layers import SIZE, Layer, Pane, digest, dots_layer, path_layer
 
-SIZE = 30_000  # a pane's width in its own units, which are whole numbers
 _PIXELS_PER_POINT = 1.4
 _MAPS: WeakKeyDictionary[Axes, float | None] = WeakKeyDictionary()
-
-Layer = dict[str, Any]  # its `kind` is image, path or label
-
-
-class Pane(NamedTuple):
-    place: tuple[float, ...]  # left, top, width and height, in percent of the figure
-    size: tuple[int, int]
-    across: float
-    unit: str
-    limits: str  # panes with the same limits move together
-    layers: list[Layer]
 
 
 class Zoomable(NamedTuple):
@@ -76,7 +64,7 @@ def _pane(axes: Axes, artists: list[Artist]) -> Pane:
         (SIZE, round(scale * box.height)),
         float(np.ptp(axes.get_xlim())) * (metres or 1),
         "m" if metres else "pixels",
-        _digest(str(axes.viewLim.bounds)),
+        digest(str(axes.viewLim.bounds)),
         [layer for artist in artists for layer in _layers(artist, onto)],
     )
 
@@ -122,7 +110,7 @@ def _image(artist: Any, placed: Transform) -> Layer:
     picture.save(stream := io.BytesIO(), "png", compress_level=3)
     box = [*np.minimum(first, last).round().tolist(), *np.abs(last - first).round().tolist()]
     uri = png_uri(stream.getvalue())
-    return {"kind": "image", "id": _digest(uri), "uri": uri, "box": box, "opacity": artist.get_alpha() or 1}
+    return {"kind": "image", "id": digest(uri), "uri": uri, "box": box, "opacity": artist.get_alpha() or 1}
 
 
 def _by_colour(collection: Any, count: int) -> Iterator[tuple[Any, np.ndarray]]:
@@ -137,10 +125,7 @@ def _by_colour(collection: Any, count: int) -> Iterator[tuple[Any, np.ndarray]]:
 
 
 def _dots(places: np.ndarray, colour: Any, size: float, is_square: bool) -> Layer:
-    """The caps of lines of no length, which keep their size when the map is zoomed."""
-    places = places[np.isfinite(places).all(axis=1)].round().astype(int)
-    outline = "M%d %dh.01" * len(places) % tuple(places.ravel().tolist())
-    return _path(outline, "none", colour, size) | {"cap": "square" if is_square else "round"}
+    return dots_layer(places, to_hex(colour, keep_alpha=True), float(size) * _PIXELS_PER_POINT, is_square=is_square)
 
 
 def _outline(path: Path, placed: Transform) -> str:
@@ -154,10 +139,5 @@ def _outline(path: Path, placed: Transform) -> str:
 
 
 def _path(outline: str, fill: Any, stroke: Any, points: float) -> Layer:
-    paints = {"fill": to_hex(fill, keep_alpha=True), "stroke": to_hex(stroke, keep_alpha=True)}
-    width = round(float(points) * _PIXELS_PER_POINT, 2)
-    return {"kind": "path", "id": _digest(outline), "outline": outline, "width": width, "cap": "butt"} | paints
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    fill, stroke = (to_hex(colour, keep_alpha=True) for colour in (fill, stroke))
+    return path_layer(outline, fill, stroke, float(points) * _PIXELS_PER_POINT)

@@ -3,7 +3,6 @@
 They are dots and outlines, and are drawn without Matplotlib, which would add a tenth to the time of a whole run.
 """
 
-import hashlib
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -16,14 +15,13 @@ from landecho.formats.colours import class_colours
 from landecho.geo.grid import Grid, pieces
 from landecho.geo.lattice import BLOCK, TICKS
 from landecho.geo.rows import Rows
+from landecho.report.map_layers import SIZE, Layer, Pane, dots_layer, path_layer
 
 _CLOSE_UP, _WIDEST_CROWN, _COARSE, _MOST_IN_LEGEND = 64.0, 12.0, 32, 20
-_SIZE, _WIDEST_PANE = 30_000, 49.0  # a pane's longer side in its own units, and in percent of the figure's width
+_WIDEST_PANE = 49.0  # percent of the figure's width
 _BLANK = "data:image/svg+xml," + quote(f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 100 {_WIDEST_PANE}"/>')
 _GREENS = np.array([(250, 245, 175), (185, 222, 135), (100, 185, 110), (35, 130, 70), (0, 70, 40)])
 _SHADES, _FOUND, _MISSED = 32, "#0072b2", "#d55e00"
-
-Layer = dict[str, Any]  # as the template of maps takes it
 
 
 class FieldView(NamedTuple):
@@ -37,7 +35,7 @@ class FieldView(NamedTuple):
 
 
 class TreeMaps(NamedTuple):
-    panes: list[dict[str, Any]]  # all tops, and the crowns in a square
+    panes: list[Pane]  # all tops, and the crowns in a square
     key: list[tuple[str, str, bool]]  # names, colours, and whether their marks are round
     tallest: float  # where the `ramp` of colours ends
     other_pieces: int
@@ -59,7 +57,9 @@ def tree_maps(
     palette = [_hex(colour) for colour in class_colours(classes).values()] if classes else []
     colours = np.take(palette, shown.columns["class"]) if classes else _shades(shown.columns["height"] / tallest)
     size = float(np.clip(380 * np.sqrt(whole.shape.prod() / len(places)), 1.8, 6))
-    tops = [whole.dots(places[colours == colour], colour, size, "square") for colour in np.unique(colours).tolist()]
+    tops = [
+        whole.dots(places[colours == colour], colour, size, is_square=True) for colour in np.unique(colours).tolist()
+    ]
     square = whole.lines(shapely.box(*near.low, *near.high).exterior, "#000", 1.7)
     close_up = [*_crowns(near, _around(trees, middle, unit), tallest), *(_field_trees(near, field) if field else ())]
     key = [(name, colour, False) for name, colour in zip(classes.values(), palette, strict=True)][:_MOST_IN_LEGEND]
@@ -77,29 +77,23 @@ class _View(NamedTuple):
         """Width and height, as shares of the greater."""
         return (self.high - self.low) / (self.high - self.low).max()
 
-    def pane(self, left: float, layers: list[Layer]) -> dict[str, Any]:
+    def pane(self, left: float, layers: list[Layer]) -> Pane:
         width, height = self.shape.tolist()
         place = left + _WIDEST_PANE * (1 - width) / 2, 50 * (1 - height), _WIDEST_PANE * width, 100 * height
-        extent = {"size": (round(_SIZE * width), round(_SIZE * height)), "across": self.high[0] - self.low[0]}
-        return extent | {"place": np.round(place, 3).tolist(), "unit": "m", "limits": left, "layers": layers}
+        size, across = (round(SIZE * width), round(SIZE * height)), self.high[0] - self.low[0]
+        return Pane(tuple(np.round(place, 3).tolist()), size, across, "m", str(left), layers)
 
-    def dots(self, places: np.ndarray, colour: str, size: float, cap: str = "round") -> Layer:
-        """The caps of lines of no length, which keep their size when the map is zoomed."""
-        return _layer("M%d %dh.01" * len(places) % self._placed(places), "none", colour, size, cap)
+    def dots(self, places: np.ndarray, colour: str, size: float, *, is_square: bool = False) -> Layer:
+        return dots_layer(self._placed(places), colour, size, is_square=is_square)
 
     def lines(self, lines: Any, colour: str, width: float, fill: str = "none") -> Layer:
         places, owners = shapely.get_coordinates(lines, return_index=True)
         pattern = "".join(np.where(np.diff(owners, prepend=-1), "M%d %d", " %d %d").tolist())
-        return _layer(pattern % self._placed(places), fill, colour, width, "butt")
+        return path_layer(pattern % tuple(self._placed(places).ravel().tolist()), fill, colour, width)
 
-    def _placed(self, places: np.ndarray) -> tuple[int, ...]:
-        scale = _SIZE / (self.high - self.low).max()
-        return tuple(((places - [self.low[0], self.high[1]]) * [scale, -scale]).round().ravel().tolist())
-
-
-def _layer(outline: str, fill: str, stroke: str, width: float, cap: str) -> Layer:
-    paint = {"fill": fill, "stroke": stroke, "width": round(width, 2), "cap": cap}
-    return {"kind": "path", "id": hashlib.sha256(outline.encode()).hexdigest()[:16], "outline": outline} | paint
+    def _placed(self, places: np.ndarray) -> np.ndarray:
+        scale = SIZE / (self.high - self.low).max()
+        return ((places - [self.low[0], self.high[1]]) * [scale, -scale]).round()
 
 
 def _crowns(view: _View, trees: Rows, tallest: float) -> Iterator[Layer]:
@@ -113,10 +107,10 @@ def _field_trees(view: _View, field: FieldView) -> Iterator[Layer]:
     scanned, found = field.plots >= 0, ~np.isnan(field.tops[:, 0])
     places = shapely.bounds(shapely.centroid(field.shapes))[:, :2]
     yield view.lines(shapely.linestrings(np.stack([places, field.tops], axis=1)[found]), _FOUND, 1.4)
-    for own, colour, cap in ((found, _FOUND, "round"), (scanned & ~found, _MISSED, "square")):
+    for own, colour, is_square in ((found, _FOUND, False), (scanned & ~found, _MISSED, True)):
         yield view.lines(shapely.get_rings(shapely.get_parts(field.shapes[own])), colour, 1.1)
-        yield view.dots(places[own], "#fff", 8.4, cap)
-        yield view.dots(places[own], colour, 6, cap)
+        yield view.dots(places[own], "#fff", 8.4, is_square=is_square)
+        yield view.dots(places[own], colour, 6, is_square=is_square)
 
 
 def _shades(shares: np.ndarray) -> np.ndarray:
