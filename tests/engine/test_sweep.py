@@ -9,7 +9,9 @@ from scenes import SOUTH, US_FOOT, WEST, centres, cloud, scene, state_bounds, wr
 
 import landecho
 from landecho.engine import store
-from landecho.engine.run import Run, parse_memory
+from landecho.engine.memory import parse_memory
+from landecho.engine.run import Run
+from landecho.errors import LandechoError
 
 PLOTS = centres((0, 0), (3, 40), (-50, 2), (88, 48), (30, -30))
 
@@ -168,7 +170,13 @@ def test_tasks_survive_being_sent_to_another_process(tmp_path, points, expected,
 
 
 @pytest.mark.parametrize(
-    ("text", "size"), [("4GB", 2**32), ("500 mb", 500 * 2**20), ("1.5GiB", 1.5 * 2**30), (2, 2**31)]
+    ("text", "size"), [("4GB", 2**32), ("500 mb", 500 * 2**20), ("1.5GiB", 1.5 * 2**30), (2e9, 2e9)]
 )
 def test_memory_sizes(text, size):
     assert parse_memory(text) == size
+
+
+@pytest.mark.parametrize("text", ["500", 4, "0GB", "much"])
+def test_a_memory_size_needs_its_unit(text):
+    with pytest.raises(LandechoError, match="like 4GB"):
+        parse_memory(text)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from landecho.cli.options import CRS, FITTING, HEIGHTS, METRICS, READING, RUNNING, ZONES
+from landecho.cli.options import CRS, FITTING, HEIGHTS, METRICS, READING, RUNNING, ZONES, Option
 
 
 class Command(NamedTuple):
@@ -12,6 +12,13 @@ class Command(NamedTuple):
     help: str
     example: str
 
+
+OWN_OPTIONS: dict[tuple[str, str], Option] = {
+    ("metrics", "cell"): {"help": "Cell size, for a raster instead of --zones."},
+    ("rasterize", "cell"): {"help": "Cell size, unless --like gives the grid."},
+    ("normalize", "cell"): {"help": "Cell size of the rasters that --fuse bilinear samples. Default: 1."},
+    ("inventory", "cell"): {"help": "Cell size. Default: that of a square with the plots' area."},
+}
 
 COMMANDS = {
     "inventory": Command(

@@ -19,7 +19,7 @@ from landecho.errors import LandechoError
 _FAMILIES = (class_commands, forest_commands, image_commands, quality_commands, tree_commands)
 COMMANDS = commands.COMMANDS | {name: each for family in _FAMILIES for name, each in family.COMMANDS.items()}
 _OPTIONS = options.OPTIONS | {name: each for family in _FAMILIES for name, each in family.OPTIONS.items()}
-_OWN_OPTIONS = {key: each for family in _FAMILIES for key, each in family.OWN_OPTIONS.items()}
+_OWN_OPTIONS = {key: each for family in (commands, *_FAMILIES) for key, each in family.OWN_OPTIONS.items()}
 
 _COMMAND_HEADINGS = {
     "whole jobs": ("inventory", "landcover", "trees", "demo"),

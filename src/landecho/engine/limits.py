@@ -1,13 +1,11 @@
 """Refusing at the start what would end with the system killing the job."""
 
-import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
-from math import inf, prod
-from pathlib import Path
+from math import prod
 
 from landecho.cloud.points import Points
+from landecho.engine.memory import machine_memory
 from landecho.errors import LandechoError
 from landecho.formats.las import CloudFile
 from landecho.formats.survey import Survey
@@ -16,20 +14,6 @@ from landecho.geo.lattice import BLOCK, TICKS, BlockKey, Box
 BYTES_A_POINT = 250  # of a block at work: what the most demanding jobs take, and some to spare
 _MOST_IN_BLOCK = 2**31 - 1
 _FILLS_A_BLOCK, _MANY_CELLS, _MOST_CELLS_A_POINT = 1000, 10**9, 100
-
-
-def machine_memory() -> float:
-    """Bytes, within the limit of a container or a batch job. Unknown on Windows, which kills no process for it."""
-    sizes = [inf]
-    with suppress(AttributeError, ValueError, OSError):
-        sizes.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
-    with suppress(OSError):
-        groups = {Path(line.split(":", 2)[-1]) for line in Path("/proc/self/cgroup").read_text().splitlines()}
-        for group in {each for own in groups for each in (own, *own.parents)}:
-            for file in (f"{group}/memory.max", f"memory/{group}/memory.limit_in_bytes"):
-                with suppress(ValueError, OSError):
-                    sizes.append(int(Path(f"/sys/fs/cgroup/{file}").read_text()))
-    return min(sizes)
 
 
 def require_raster(survey: Survey, cell: float, *, as_file: bool) -> None:

@@ -1,7 +1,6 @@
 """The resources of one job: workers, memory, a folder for work files, and the record of what it read."""
 
 import os
-import re
 import sys
 import tempfile
 from collections import deque
@@ -14,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from landecho.engine.fingerprints import Fingerprints
 from landecho.engine.journal import Journal
+from landecho.engine.memory import machine_memory, parse_memory
 from landecho.engine.progress import Messages
 from landecho.engine.store import Results, Store, size_of
 from landecho.errors import LandechoError
@@ -51,7 +51,7 @@ class Run:
         self.cores = os.process_cpu_count() or 1
         self.workers_asked, self.memory_asked = workers, None if memory is None else parse_memory(memory)
         self.workers = workers or self.cores
-        self.memory = self.memory_asked or _MEMORY_PER_WORKER * max(self.workers, 2)
+        self.memory = self.memory_asked or min(_MEMORY_PER_WORKER * max(self.workers, 2), machine_memory() / 2)
         self.scheduler, self.skip_damaged = scheduler, skip_damaged
         self.messages = Messages(quiet=quiet)
         self.note = self.messages.note
@@ -102,7 +102,8 @@ class Run:
         finally:
             self._exits.__exit__(kind, error, traceback)
         if error and self._resuming and self._resuming[0].done.exists():
-            self.messages.say(f"Finished work is kept in {self.output}.partial. The same command goes on from there.")
+            kept = self._resuming[0].done.parent
+            self.messages.say(f"Finished work is kept in {kept}. The same command goes on from there.")
 
     @property
     def provenance(self) -> Record:
@@ -184,12 +185,3 @@ def _import_in_short_turns(modules: tuple[str, ...]) -> None:
             import_module(name)
     finally:
         sys.setswitchinterval(usual)
-
-
-def parse_memory(memory: str | float) -> float:
-    """Bytes in a size such as '4GB' or '500 MB'. A bare number below 4096 is gigabytes, and above it bytes."""
-    match = re.fullmatch(r"(\d{1,18}(?:\.\d+)?)\s*(?:([kmgt])i?b?)?", str(memory).strip().lower())
-    if match is None or float(match[1]) == 0:
-        raise LandechoError(f"--memory {memory} is not a size. Write it like 4GB or 500MB.")
-    number = float(match[1])
-    return number * 1024 ** ("kmgt".index(match[2]) + 1 if match[2] else 3 if number < 4096 else 0)

@@ -14,7 +14,7 @@ from pyproj import CRS
 from landecho.cloud.points import Points
 from landecho.engine.journal import Written
 from landecho.engine.tasks import Stage
-from landecho.errors import LandechoError, listing
+from landecho.errors import listing
 from landecho.features.rewrite import Finish, PointFields, Rewrite
 from landecho.features.source import Source
 from landecho.formats.extra_bytes import ExtraField, add_fields, check_room, widened
@@ -61,8 +61,6 @@ def rewrite(
     """
     survey = source.survey
     if output is not None:
-        if Path(output).suffix.lower() in (".las", ".laz"):
-            raise LandechoError(f"-o names the folder for the new clouds, not a file such as {output}.")
         staged = Output.folder(output, cloud_names(survey, added), overwrite=overwrite, inputs=inputs.paths)
         return Rewritten(source, write_into(source.run.stage(staged), inputs, source, column, stages, added), None)
     results, counts = source.sweep(

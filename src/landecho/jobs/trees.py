@@ -107,8 +107,6 @@ def trees(
     options = dict(locals())
     if samples is None and (given := next(filter(options.get, _COLUMNS), None)):
         raise LandechoError(f"--{given.replace('_', '-')} names a column of field trees. Give those with --samples.")
-    if output is not None and Path(output).suffix.lower() == ".gpkg":
-        raise LandechoError(f"-o names the folder for {_TREES} and the report, not a file such as {output}.")
     if write_points and output is None:
         raise LandechoError("--write-points needs an output folder.")
     with Run.of(trees, locals()) as run:
