@@ -146,10 +146,10 @@ def test_amoeba_mends_noisy_pixels_within_its_variance_limit(monkeypatch, connec
 
 
 def test_a_sample_gives_the_same_map_in_any_windows_and_statistics_cover_all_pixels(monkeypatch):
-    whole = landecho.cluster(image := scene(30), sample_size=500, seed=3)
+    whole = landecho.cluster(image := scene(30), max_samples=500, seed=3)
     monkeypatch.setattr(Stack, "windows", lambda stack, _=0: stack.lattice(16, 23))
-    assert np.array_equal(landecho.cluster(image, sample_size=500, seed=3, workers=1), whole)
-    assert not np.array_equal(landecho.cluster(image, sample_size=500, seed=4), whole)
+    assert np.array_equal(landecho.cluster(image, max_samples=500, seed=3, workers=1), whole)
+    assert not np.array_equal(landecho.cluster(image, max_samples=500, seed=4), whole)
     for row in whole.summary["statistics"]:
         own = image[1, whole["cluster"] == row["cluster"]]
         assert (row["pixels"], row["band_2_mean"], row["band_2_sd"]) == pytest.approx((len(own), own.mean(), own.std()))
@@ -164,7 +164,7 @@ def test_standardizing_lets_a_narrow_band_count():
 def test_samples_name_the_clusters_and_mixed_ones_are_reported(tmp_path):
     path, samples = write_tif(tmp_path / "scene.tif", scene()), points(TRUTH > 0)
     samples.loc[samples.index[samples["cover"] == "forest"][::3], "cover"] = "park"
-    options = {"statistics": tmp_path / "clusters.csv", "plot": tmp_path / "clusters.png"}
+    options = {"statistics": tmp_path / "clusters.csv", "figure": tmp_path / "clusters.png"}
     named = landecho.cluster(path, clusters=5, samples=samples, label="cover", **options)
     assert np.array_equal(
         np.vectorize(named.classes.get)(named["cover"]), np.where(TRUTH, COVER[TRUTH], "unclassified")
@@ -173,7 +173,7 @@ def test_samples_name_the_clusters_and_mixed_ones_are_reported(tmp_path):
     assert "No cluster is mostly park" in named.summary["findings"][-1]
     recoded = landecho.recode(landecho.cluster(path, clusters=5), table=options["statistics"])
     assert same_partition(recoded["cluster"], named["cover"])
-    assert options["plot"].read_bytes().startswith(b"\x89PNG")
+    assert options["figure"].read_bytes().startswith(b"\x89PNG")
 
 
 @pytest.mark.parametrize(

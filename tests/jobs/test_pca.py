@@ -26,3 +26,9 @@ def test_components_equal_scikit_learns(monkeypatch, standardize):
 def test_a_constant_band_gets_no_weight():
     image = np.stack([np.full((9, 9), 0.1), np.arange(81.0).reshape(9, 9)])
     assert landecho.pca(image, standardize=True).summary["explained"] == pytest.approx([1, 0])
+
+
+def test_bands_can_be_named_and_then_chosen():
+    values = np.random.default_rng(0).normal(size=(3, 20, 20))
+    chosen = landecho.pca(values, band_names="red,green,nir", band="red,nir")
+    np.testing.assert_allclose(chosen, landecho.pca(values[[0, 2]]), atol=1e-5)

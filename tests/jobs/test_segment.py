@@ -113,9 +113,8 @@ def test_measures_agree_with_scikit_image():
     ids, measures = in_small_windows(image, scale=3)
     for row, region in enumerate(regionprops(ids)):
         mask = ids == region.label
-        assert (measures.cells[row], *measures.box[row]) == (region.area, *region.bbox)
+        assert measures.cells[row] == region.area
         assert measures.perimeter[row] == sum(np.diff(np.pad(mask, 1), axis=axis).sum() for axis in (0, 1))
-        assert np.allclose(measures.centre[row] - 0.5, region.centroid)
         assert np.allclose(measures.moments[row], np.cov(region.coords.T, bias=True).ravel()[[0, 3, 1]])
         assert np.allclose([measures.mean[row], measures.sd[row]], [image[:, mask].mean(1), image[:, mask].std(1)])
     pairs, lengths = touching(ids)

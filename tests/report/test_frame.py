@@ -87,7 +87,7 @@ def test_fifty_thousand_stands_make_a_light_page_that_sorts_them_all(browser, pa
     stands = shapely.box(*(100 * TICKS * each for each in (columns, rows, columns + 1, rows + 1)))
     volumes, names = np.random.default_rng(0).permutation(50_000) - 9, [HOSTILE, *(f"S{k}" for k in range(1, 50_000))]
     cells = Grid.ids(columns, rows), volumes, 0 * volumes, [np.arange(50_000)], Grid(100)
-    figure = zoomable_figure(partial(draw_map, "volume", *cells, 1, Outlines(stands)), 9, 6)
+    figure = zoomable_figure(partial(draw_map, "volume", *cells, 1, Outlines(stands), names), 9, 6)
     table = [("Stand", names), ("Volume", ["\u2013" if each == 49_990 else f"{each:,}" for each in volumes])]
     body = '{{ frame.listing(table, doubtful) }}{% for _ in range(3) %}{{ frame.map(figure, "Map") }}{% endfor %}'
     path = page_of(body, figure=figure, table=table, doubtful=volumes < 0)

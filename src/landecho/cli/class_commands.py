@@ -79,7 +79,7 @@ OWN_OPTIONS: dict[tuple[str, str], Option] = {
 }
 
 _SAMPLES = ("label", "samples", *ZONES, "max_samples")
-_SCENE = ("unit", "zones", "cell", "scale", "texture", "measures", "band", "bands", "nodata", "channels")
+_SCENE = ("unit", "zones", "cell", "scale", "texture", "measures", "band", "band_names", "nodata", "channels")
 _CLASSES = (*_SAMPLES, *LEARNING, *_SCENE, *METRICS, "calibrate", *HEIGHTS, *READING, *RUNNING)
 
 COMMANDS = {
@@ -114,7 +114,7 @@ COMMANDS = {
             "design",
             "minimum",
             "stands",
-            "border",
+            "inset",
             "clustered",
             "subplots",
             "band",
@@ -143,7 +143,7 @@ COMMANDS = {
             "stands",
             "borders",
             *ZONES,
-            "bands",
+            "band_names",
             "nodata",
             "channels",
             *HEIGHTS,

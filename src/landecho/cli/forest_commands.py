@@ -24,7 +24,7 @@ OPTIONS: dict[str, Option] = {
     "height_column": option(str, "COLUMN", "The target that is dominant height. Default: Hd."),
     "stems_column": option(str, "COLUMN", "The target that is total stems. Default: Nt."),
     "site_column": option(str, "COLUMN", "The site index of plots and stands. Default: site_index, if there is one."),
-    "border": option(float, "METRES", "How far inside the --stands a plot's cell must lie. Default: 10."),
+    "inset": option(float, "METRES", "How far inside the --stands a plot's cell must lie. Default: 10."),
     "clustered": flag("Put the plots in clusters of 2 x 2 cells."),
     "subplots": option(str, "NAME", "cardinal, to the N, E, S and W; or diagonal, the default with --clustered."),
     "blank": flag("Write an empty sheet, with rows for the --plots if they are given."),

@@ -5,7 +5,7 @@ from landecho.cli.options import CRS, RUNNING, ZONES, Option, flag, names, optio
 
 OPTIONS: dict[str, Option] = {
     "nodata": option(float, "VALUE", "The value that marks pixels without data, instead of the file's."),
-    "bands": names("NAMES", "Names for all the bands, in order."),
+    "band_names": names("NAMES", "Names for all the bands, in order."),
     "band": names("NAMES", "The bands to work on, by name or number, as in nir or 1-4,7. Default: all."),
     "window": option(str, "PIXELS", "The moving window's odd width. Default: 11 for texture, 3 for majority."),
     "levels": option(int, "N", "Grey levels. Default: 64."),
@@ -41,10 +41,9 @@ OPTIONS: dict[str, Option] = {
     "min_distance": option(float, "DISTANCE", "isodata merges closer centres. Default: from the data."),
     "min_share": option(float, "SHARE", "The smallest cluster of isodata, peaks or rgb. Default: 0.005."),
     "bins": option(int, "N", "Along each axis of the histogram. Default: from the data for peaks, 8 for rgb."),
-    "sample_size": option(int, "N", "The pixels that clusters are fitted on. Default: 100000; fewer over 50 bands."),
     "hybrid": option(str, "NAME", "Map by maximum likelihood, trained on uniform patches or on the clusters of areas."),
     "statistics": option(str, "FILE", "Also write a .csv with each cluster's size, means and SDs."),
-    "plot": option(str, "FILE", "Also draw the clusters in feature space, as a .png."),
+    "figure": option(str, "FILE", "Also draw the clusters in feature space, as a .png."),
     "save_model": option(str, "FILE", "Also write a .landecho model, which predict applies to other scenes."),
     "table": option(str, "FILE", "Columns from and to, with codes or names; optionally name and colour."),
     "size": option(int, "PIXELS", "The smallest patch that stays."),
@@ -59,12 +58,15 @@ OPTIONS: dict[str, Option] = {
 # Options that mean something else in one command.
 OWN_OPTIONS: dict[tuple[str, str], Option] = {
     ("cluster", "method"): {"help": "kmeans (default), isodata, peaks, rgb, amoeba, agglomerative, divisive or som."},
+    ("cluster", "max_samples"): {
+        "help": "The pixels that clusters are fitted on. Default: 100000; fewer over 50 bands."
+    },
     ("cluster", "areas"): {"help": "For --hybrid areas: a few polygons that each hold many kinds of cover."},
     ("cluster", "samples"): {"help": "Polygons, points or a label raster, whose classes name the clusters."},
 }
 
 _MAP = ("nodata", *CRS, *RUNNING)
-RASTERS = ("bands", *_MAP)
+RASTERS = ("band_names", *_MAP)
 
 COMMANDS = {
     "texture": Command(
@@ -94,7 +96,7 @@ COMMANDS = {
         (
             *("method", "clusters", "start", "centres", "iterations", "changed", "movement", "min_clusters"),
             *("max_clusters", "max_sd", "min_distance", "min_share", "bins", "connectivity", "standardize"),
-            *("sample_size", "samples", "label", *ZONES, "hybrid", "areas", "statistics", "plot", "save_model"),
+            *("max_samples", "samples", "label", *ZONES, "hybrid", "areas", "statistics", "figure", "save_model"),
             *("seed", "band", "encoding", *RASTERS),
         ),
         "Spectral classes without training, or information classes where samples name them.",

@@ -32,7 +32,7 @@ _OPTION_HEADINGS = {
     "models of quantities": options.QUANTITIES,
     "tending": options.TENDING,
     "points": ("channels", "calibrate", *options.METRICS, *options.HEIGHTS, "normalized"),
-    "reading": ("x", "y", "bands", "nodata", *options.CRS, "encoding"),
+    "reading": ("x", "y", "band_names", "nodata", *options.CRS, "encoding"),
     "running": options.RUNNING,
 }
 _HEADING_OF = {name: heading for heading, names in _OPTION_HEADINGS.items() for name in names}

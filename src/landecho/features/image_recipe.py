@@ -59,7 +59,7 @@ class ImageRecipe:
         elif len(stack.all_names) == len(self.bands):
             if self.named != stack.named:
                 pairs = (f"{given} as {own}" for given, own in zip(stack.all_names, self.bands, strict=True))
-                note(f"The bands were matched by their order: {listing(pairs, 12)}. --bands names them otherwise.")
+                note(f"The bands were matched by their order: {listing(pairs, 12)}. --band-names names them otherwise.")
             stack = replace(stack, all_names=self.bands)
         elif not stack.named:
             lacking = self.bands[len(stack.all_names) :]
@@ -67,7 +67,7 @@ class ImageRecipe:
                 f"{stack.name} has {counted(len(stack.all_names), 'band')} without names, and the model was trained on "
                 f"{len(self.bands)}: {listing(self.bands, 20)}. "
                 + (f"In that order it lacks {listing(lacking, 20)}. " if lacking else "")
-                + "Give the same bands, or name these with --bands."
+                + "Give the same bands, or name these with --band-names."
             )
         sources = list(needed)
         if self.textures:
@@ -78,6 +78,6 @@ class ImageRecipe:
         if missing := [name for name in dict.fromkeys(sources) if name not in stack.all_names]:
             raise LandechoError(
                 f"{stack.name} lacks bands that the model needs: {listing(missing, 20)}. "
-                f"It has {listing(stack.all_names, 20)}. Add them, or rename these with --bands."
+                f"It has {listing(stack.all_names, 20)}. Add them, or rename these with --band-names."
             )
         return self.with_textures(stack).only(needed)

@@ -20,8 +20,6 @@ class SegmentMeasures:
 
     cells: np.ndarray
     perimeter: np.ndarray  # also along holes, nodata and the raster's edge
-    box: np.ndarray  # top, left, bottom and right, as in a window
-    centre: np.ndarray  # row and column, where the first pixel's centre is 0.5, 0.5
     moments: np.ndarray  # variances of the pixels' rows and of their columns, and the covariance
     mean: np.ndarray  # segments, bands; NaN where the bands have no data
     sd: np.ndarray  # dividing by n
@@ -32,7 +30,6 @@ class SegmentMeasures:
 class _Sums(NamedTuple):
     ids: np.ndarray
     shapes: np.ndarray
-    boxes: np.ndarray
     bands: np.ndarray
     borders: np.ndarray
 
@@ -41,26 +38,24 @@ def measure_segments(segments: Segments, stack: Stack, run: Run) -> SegmentMeasu
     """`stack` is the one that was segmented, or any other on its grid."""
     size, origin = segments.count + 1, np.zeros(len(stack.names))
     shapes, bands = np.zeros((size, 7)), np.zeros((size, 1 + 2 * len(origin)))
-    boxes, borders = np.tile(np.array([*stack.grid.shape, 0, 0], np.int32), (size, 1)), []
+    borders = []
     for _, part in sweep_windows(run, partial(_sums, segments, stack, origin), segments.windows, "Measures"):
         shapes[part.ids] += part.shapes
         bands[part.ids] += part.bands
-        boxes[part.ids, :2] = np.minimum(boxes[part.ids, :2], part.boxes[:, :2])
-        boxes[part.ids, 2:] = np.maximum(boxes[part.ids, 2:], part.boxes[:, 2:])
         borders.append(part.borders)
     cells, perimeter = shapes[1:, [regions.CELLS, regions.PERIMETER]].T.astype(np.int64)
     row, column, *squares = shapes[1:, regions.ROWS :].T / np.maximum(cells, 1)  # a zone may have none
     moments = np.column_stack(squares) - np.column_stack([row * row, column * column, row * column])
     moments[:, :2] = np.maximum(moments[:, :2], 0)
     pairs = regions.summed_borders(np.concatenate(borders))
-    shape = (cells, perimeter, boxes[1:], np.column_stack([row, column]) + 0.5, moments)
-    return SegmentMeasures(*shape, *regions.means_and_deviations(bands[1:], origin), pairs[:, :2] - 1, pairs[:, 2])
+    values = regions.means_and_deviations(bands[1:], origin)
+    return SegmentMeasures(cells, perimeter, moments, *values, pairs[:, :2] - 1, pairs[:, 2])
 
 
 def _sums(segments: Segments, stack: Stack, origin: np.ndarray, window: Window) -> _Sums:
     ids, (values, valid) = segments.read(window.grown(1)), stack.read(window)
     found, places = regions.numbered(ids)
-    shapes, boxes = regions.shape_sums(places, len(found), window.top, window.left)
+    shapes = regions.shape_sums(places, len(found), window.top, window.left)
     bands = regions.band_sums(np.where(valid, places[1:-1, 1:-1], len(found)), len(found) + 1, values, origin)[:-1]
     inside = (found > 0) & (shapes[:, regions.CELLS] > 0)
-    return _Sums(found[inside], shapes[inside], boxes[inside], bands[inside], regions.shared_borders(ids[:-1, :-1]))
+    return _Sums(found[inside], shapes[inside], bands[inside], regions.shared_borders(ids[:-1, :-1]))

@@ -60,7 +60,7 @@ def open_stack(
         )
     if names and len(names) != len(own_names):
         raise LandechoError(
-            f"--bands gives {counted(len(names), 'name')} for the bands {listing(own_names, 12)}. "
+            f"--band-names gives {counted(len(names), 'name')} for the bands {listing(own_names, 12)}. "
             "Name them all. It does not choose among them, as --band does."
         )
     if len(footprints) > 1:

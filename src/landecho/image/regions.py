@@ -37,19 +37,12 @@ def summed_borders(borders: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def shape_sums(places: np.ndarray, count: int, top: int, left: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each place, the sums named above and its bounding box. `places` has a halo of one pixel all round."""
-    sums, boxes = np.zeros((count, 7)), np.zeros((count, 4), np.int64)
+def shape_sums(places: np.ndarray, count: int, top: int, left: int) -> np.ndarray:
+    """For each place, the sums named above. `places` has a halo of one pixel all round."""
+    sums = np.zeros((count, 7))
     for row in range(1, places.shape[0] - 1):
         for column in range(1, places.shape[1] - 1):
             place, y, x = places[row, column], top + row - 1, left + column - 1
-            if sums[place, CELLS] == 0:
-                boxes[place, 0], boxes[place, 1] = y, x
-            boxes[place, 1], boxes[place, 2], boxes[place, 3] = (
-                min(boxes[place, 1], x),
-                y + 1,
-                max(boxes[place, 3], x + 1),
-            )
             sums[place, CELLS] += 1
             for step in (-1, 1):
                 sums[place, PERIMETER] += (places[row + step, column] != place) + (places[row, column + step] != place)
@@ -58,7 +51,7 @@ def shape_sums(places: np.ndarray, count: int, top: int, left: int) -> tuple[np.
             sums[place, ROWS_SQUARED] += y * y
             sums[place, COLUMNS_SQUARED] += x * x
             sums[place, PRODUCTS] += y * x
-    return sums, boxes
+    return sums
 
 
 @kernel

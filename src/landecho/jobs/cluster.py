@@ -52,7 +52,7 @@ def cluster(
     bins: int | None = None,
     connectivity: int | None = None,
     standardize: bool = False,
-    sample_size: int | None = None,
+    max_samples: int | None = None,
     samples: Any = None,
     label: str | None = None,
     radius: float | str | None = None,
@@ -61,11 +61,11 @@ def cluster(
     hybrid: str | None = None,
     areas: Any = None,
     statistics: PathLike | None = None,
-    plot: PathLike | None = None,
+    figure: PathLike | None = None,
     save_model: PathLike | None = None,
     seed: int = 0,
     band: Names | int | None = None,
-    bands: Names | None = None,
+    band_names: Names | None = None,
     nodata: float | None = None,
     crs: Any = None,
     force_crs: Any = None,
@@ -89,9 +89,9 @@ def cluster(
     options = {"label": label, "radius": radius, "x": x, "y": y}
     with Run.of(cluster, locals()) as run:
         inputs = Inputs(run, crs, force_crs, encoding)
-        note_black_border(stack := inputs.stack(rasters, bands, nodata), run.note)
+        note_black_border(stack := inputs.stack(rasters, band_names, nodata), run.note)
         stack = stack.chosen(names_in(band))
-        size = _sample_size(sample_size, len(stack.names))
+        size = _sample_size(max_samples, len(stack.names))
         inputs.paths += [located(centres)] if isinstance(centres, str | Path) else []
         given = None if centres is None else read_centres(centres, stack.names, inputs.table)
         rules = iterations, changed, movement, min_clusters, max_clusters, max_sd, min_distance, min_share
@@ -102,7 +102,7 @@ def cluster(
         places = None if areas is None else _areas(inputs, areas, stack)
         table_draft, plot_draft, model_draft = (
             None if path is None else run.stage(Output.file(path, suffixes, overwrite=overwrite, inputs=inputs.paths))
-            for path, suffixes in ((statistics, [".csv", ".parquet"]), (plot, [".png"]), (save_model, [".landecho"]))
+            for path, suffixes in ((statistics, [".csv", ".parquet"]), (figure, [".png"]), (save_model, [".landecho"]))
         )
         run.output = None
         draft = stage_file(inputs, output, overwrite, raster=True)
@@ -145,7 +145,7 @@ def cluster(
 def _sample_size(given: int | None, bands: int) -> int:
     if given is None:
         return min(_USUAL_PIXELS, _USUAL_VALUES // bands)
-    return whole_within(given, 100, min(_MOST_PIXELS, _MOST_VALUES // bands), "--sample-size")
+    return whole_within(given, 100, min(_MOST_PIXELS, _MOST_VALUES // bands), "--max-samples")
 
 
 def _checked_hybrid(hybrid: str | None, areas: Any) -> str | None:

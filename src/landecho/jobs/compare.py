@@ -62,7 +62,7 @@ def compare(
     texture: Any = None,
     measures: Names | None = None,
     band: Names | None = None,
-    bands: Names | None = None,
+    band_names: Names | None = None,
     nodata: float | None = None,
     channels: "ChannelsOption" = None,
     set: Names | None = None,

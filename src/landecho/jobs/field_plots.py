@@ -30,11 +30,11 @@ _SMALLEST_CELL, _MOST_PLOTS, _BORDER = 10.0, 5000, 10.0
 
 def field_plots(stack: Stack, design: str, options: dict[str, Any], inputs: Inputs) -> Any:
     run, grid, side, n = inputs.run, stack.grid, 2 if options["clustered"] else 1, options["n"]
-    cell, border = _cell(stack), _BORDER if options["border"] is None else options["border"]
+    cell, border = _cell(stack), _BORDER if options["inset"] is None else options["inset"]
     if n % side**2 or n > _MOST_PLOTS:
         raise LandechoError(f"-n counts plots: at most {_MOST_PLOTS:,}, and with --clustered a multiple of 4.")
     if not 0 <= border <= 1000:
-        raise LandechoError(f"--border must be from 0 to 1,000 metres, not {border:g}.")
+        raise LandechoError(f"--inset must be from 0 to 1,000 metres, not {border:g}.")
     layout = one_of(options["subplots"] or ("diagonal" if side > 1 else "cardinal"), SUBPLOT_LAYOUTS, "--subplots")
     stack, unit = stack.only(_bands(stack, design, options)), metres_per_unit(grid.crs, grid.transform.f)[0]
     stands = None if options["stands"] is None else inputs.table(options["stands"])
@@ -51,7 +51,7 @@ def field_plots(stack: Stack, design: str, options: dict[str, Any], inputs: Inpu
     sites = plot_sites(stack, side, interiors, run)
     if (room := len(sites.rows) * side**2) < n:
         where = (
-            f", {border:g} m inside the stands of {stands.name}. Check their CRS, or lower --border or"
+            f", {border:g} m inside the stands of {stands.name}. Check their CRS, or lower --inset or"
             if stands
             else ". Lower"
         )

@@ -80,7 +80,7 @@ def landcover(
     texture: Any = None,
     measures: Names | None = None,
     band: Names | None = None,
-    bands: Names | None = None,
+    band_names: Names | None = None,
     nodata: float | None = None,
     majority: int | None = None,
     sieve: int | None = None,

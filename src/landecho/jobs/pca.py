@@ -22,7 +22,7 @@ def pca(
     components: int | None = None,
     standardize: bool = False,
     band: Names | int | None = None,
-    bands: Names | None = None,
+    band_names: Names | None = None,
     nodata: float | None = None,
     crs: Any = None,
     force_crs: Any = None,
@@ -41,7 +41,7 @@ def pca(
     """
     with Run.of(pca, locals()) as run:
         inputs = Inputs(run, crs, force_crs)
-        note_black_border(stack := inputs.stack(rasters, bands, nodata), run.note)
+        note_black_border(stack := inputs.stack(rasters, band_names, nodata), run.note)
         stack = stack.chosen(names_in(band))
         count = (
             len(stack.names) if components is None else whole_within(components, 1, len(stack.names), "--components")

@@ -39,7 +39,7 @@ def predict(
     x: str | None = None,
     y: str | None = None,
     probabilities: bool = False,
-    bands: Names | None = None,
+    band_names: Names | None = None,
     nodata: float | None = None,
     channels: "ChannelsOption" = None,
     custom: "Custom" = None,

@@ -50,7 +50,7 @@ def quantity_fitting(options: dict[str, Any], inputs: Inputs) -> Callable[[], Mo
     from landecho.features.pixel_samples import zone_means
     from landecho.formats.marking import shape_marks
 
-    stack = inputs.stack(source, options["bands"], options["nodata"])
+    stack = inputs.stack(source, options["band_names"], options["nodata"])
 
     def means(plots: "Table") -> Columns:
         return zone_means(stack, shape_marks(plots, None, stack, note=run.note, crs=inputs.crs, **place), run)

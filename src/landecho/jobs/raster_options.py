@@ -22,7 +22,7 @@ _MOST_TEXTURED, _USUAL_WINDOW = 8, 11
 
 @dataclass(frozen=True)
 class RasterOptions:
-    bands: Names | None = None
+    band_names: Names | None = None
     nodata: float | None = None
     use: Names | None = None
     skip: Names | None = None
@@ -33,7 +33,7 @@ class RasterOptions:
     def pixels(self, rasters: Any, inputs: Inputs) -> PixelScene:
         from landecho.learn.candidates import chosen_names
 
-        note_black_border(stack := inputs.stack(rasters, self.bands, self.nodata), inputs.run.note)
+        note_black_border(stack := inputs.stack(rasters, self.band_names, self.nodata), inputs.run.note)
         image = ImageRecipe(stack.names, stack.named, "pixel", pixel_side(stack.grid), self._textures(stack, inputs))
         stack = image.with_textures(stack)
         names = chosen_names(stack.names, names_in(self.use), names_in(self.skip), ())
@@ -41,7 +41,7 @@ class RasterOptions:
 
     def pixels_for(self, model: Model, needed: tuple[str, ...], rasters: Any, inputs: Inputs) -> PixelScene:
         """A model from a table finds its columns among the bands."""
-        stack = inputs.stack(rasters, self.bands, self.nodata)
+        stack = inputs.stack(rasters, self.band_names, self.nodata)
         image = model.image or ImageRecipe(getattr(model, "columns", model.features), named=True)
         side, trained = pixel_side(stack.grid), image.pixel_size
         if (image.textures or image.unit != "pixel") and side and trained and not 0.8 < side / trained < 1.25:

@@ -24,7 +24,7 @@ from landecho.jobs.results import deliver_table, stage_file
 from landecho.jobs.sources import the_map_in
 
 _MOST_POINTS = 1_000_000
-_FOR_PLOTS = ("stands", "border", "clustered", "subplots")
+_FOR_PLOTS = ("stands", "inset", "clustered", "subplots")
 _OPTIONS = {
     "proportional": ("minimum",),
     "equal": ("minimum",),
@@ -42,7 +42,7 @@ def sample(
     design: str | None = None,
     minimum: int | None = None,
     stands: Any = None,
-    border: float | None = None,
+    inset: float | None = None,
     clustered: bool = False,
     subplots: str | None = None,
     band: str | None = None,

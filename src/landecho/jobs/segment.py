@@ -28,7 +28,7 @@ def segment(
     compactness: float = 0.5,
     weights: Any = None,
     band: Names | int | None = None,
-    bands: Names | None = None,
+    band_names: Names | None = None,
     nodata: float | None = None,
     crs: Any = None,
     force_crs: Any = None,
@@ -47,7 +47,7 @@ def segment(
     """
     with Run.of(segment, locals()) as run:
         inputs = Inputs(run, crs, force_crs)
-        note_black_border(stack := inputs.stack(rasters, bands, nodata), run.note)
+        note_black_border(stack := inputs.stack(rasters, band_names, nodata), run.note)
         stack = stack.chosen(names_in(band))
         suffixes = (*RASTER_SUFFIXES, *POLYGON_SUFFIXES)
         draft = (

@@ -13,7 +13,7 @@ from landecho.formats.remote import Remote, is_url
 
 Kind = Literal["table", "rasters", "clouds"]
 _NEVER_RASTERS = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".parquet", ".shp", ".geojson")
-FOR_RASTERS = ("texture", "measures", "band", "bands", "nodata")
+FOR_RASTERS = ("texture", "measures", "band", "band_names", "nodata")
 FOR_CLOUDS = (
     *("cell", "channels", "set", "floor", "ceiling", "returns"),
     *("dtm", "normalized", "ground_classes", "drop_overlap", "calibrate"),

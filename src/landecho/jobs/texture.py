@@ -30,7 +30,7 @@ def texture(
     measures: Names | None = None,
     convention: str = "symmetric",
     band: Names | int | None = None,
-    bands: Names | None = None,
+    band_names: Names | None = None,
     nodata: float | None = None,
     crs: Any = None,
     force_crs: Any = None,
@@ -49,7 +49,7 @@ def texture(
     """
     with Run.of(texture, locals()) as run:
         inputs = Inputs(run, crs, force_crs)
-        note_black_border(stack := inputs.stack(rasters, bands, nodata), run.note)
+        note_black_border(stack := inputs.stack(rasters, band_names, nodata), run.note)
         stack = stack.chosen(names_in(band))
         chosen = {name: stack.only([name]) for name in stack.names}
         draft = stage_file(inputs, output, overwrite, raster=True)

@@ -80,7 +80,7 @@ def train(
     texture: Any = None,
     measures: Names | None = None,
     band: Names | None = None,
-    bands: Names | None = None,
+    band_names: Names | None = None,
     nodata: float | None = None,
     channels: "ChannelsOption" = None,
     set: Names | None = None,
