@@ -4,7 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial import ConvexHull, Delaunay
 
-from landecho.cloud.delaunay import LARGEST_EXTENT, OUTSIDE, locate, triangulate
+from landecho.cloud.delaunay import LARGEST_EXTENT, triangulate
+from landecho.cloud.locating import locate
+from landecho.cloud.tin import OUTSIDE
 
 
 def tin_of(xy):

@@ -5,27 +5,12 @@ Choi and Rote 2003). Ties between points on one circle are broken by their coord
 set of points alone, and two overlapping sets agree wherever their points do.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
+from landecho.cloud.tin import OUTSIDE, Tin, at, bounds, side, walk
 from landecho.kernel import kernel, kernel_in_place
 
 LARGEST_EXTENT = 2**27  # beyond this the in-circle test would not be exact
-OUTSIDE = -1  # the third corner of the triangles that line the hull from outside
-_GROUP = 256  # walks that advance together
-_CROWD, _SAMPLED = 200, 32  # vertices in a cell, judged from one in so many
-
-
-class Tin(NamedTuple):
-    """Corners run anticlockwise, and `neighbours[t, k]` lies across from corner k.
-
-    A triangle with an `OUTSIDE` corner has it last. Points on one line have no triangles.
-    """
-
-    vertices: np.ndarray  # rows of x, y, z
-    corners: np.ndarray
-    neighbours: np.ndarray
 
 
 def triangulate(points: np.ndarray, *, ordered: bool = False) -> Tin:
@@ -52,22 +37,6 @@ def insertion_order(points: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def edges(corners: np.ndarray) -> np.ndarray:
-    """Each edge once, as a row of two vertices."""
-    pairs, count = np.empty((3 * len(corners) // 2 + 1, 2), np.int32), 0
-    for triangle in range(len(corners)):
-        for k in range(3):
-            a, b = corners[triangle, k], corners[triangle, (k + 1) % 3]
-            pairs[count, 0], pairs[count, 1] = a, b
-            count += (a < b) & (a != OUTSIDE)
-    return pairs[:count]
-
-
-def bounds(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    return np.array([x.min(), y.min(), x.max(), y.max()], np.int64)
-
-
-@kernel
 def _insertion_keys(points: np.ndarray, west: int, south: int, shift: int) -> np.ndarray:
     """Round, then place along the curve, then the point's own position. Each round is eight times the one before."""
     keys = np.empty(len(points), np.int64)
@@ -85,138 +54,6 @@ def _insertion_keys(points: np.ndarray, west: int, south: int, shift: int) -> np
             rarity += chance < (1 << bits)
         keys[point] = ((7 - rarity) << 56) | (along << 32) | point
     return keys
-
-
-@kernel_in_place
-def at(triples: np.ndarray, row: int, column: int) -> int:
-    """`triples[row, column]` without handling negative indices and row lengths, which costs a tenth of the time."""
-    return triples.flat[np.uint64(row) * np.uint64(3) + np.uint64(column)]
-
-
-@kernel_in_place
-def side(vertices: np.ndarray, a: int, b: int, x: int, y: int) -> int:
-    """Twice the area of the triangle a, b, (x, y): positive where the point lies left of the line from a to b."""
-    return (at(vertices, a, 0) - x) * (at(vertices, b, 1) - y) - (at(vertices, a, 1) - y) * (at(vertices, b, 0) - x)
-
-
-@kernel_in_place
-def _step(
-    vertices: np.ndarray, corners: np.ndarray, neighbours: np.ndarray, triangle: int, x: int, y: int
-) -> tuple[bool, int]:
-    """Whether to go on, as a triangle neither holds (x, y) nor lies outside, and the neighbour to go to."""
-    a, b, c = at(corners, triangle, 0), at(corners, triangle, 1), at(corners, triangle, 2)
-    inner, c = c != OUTSIDE, max(c, 0)
-    across_a, across_b = side(vertices, b, c, x, y), side(vertices, c, a, x, y)
-    moves = ((across_a | across_b | side(vertices, a, b, x, y)) < 0) & inner
-    return moves, at(neighbours, triangle, (across_a >= 0) + ((across_a | across_b) >= 0))
-
-
-@kernel_in_place
-def _inner(corners: np.ndarray, neighbours: np.ndarray, triangle: int) -> int:
-    return at(neighbours, triangle, 2) if at(corners, triangle, 2) == OUTSIDE else triangle
-
-
-@kernel_in_place
-def _walk(vertices: np.ndarray, corners: np.ndarray, neighbours: np.ndarray, triangle: int, x: int, y: int) -> int:
-    moves, ahead = True, _inner(corners, neighbours, triangle)
-    while moves:
-        triangle = ahead
-        moves, ahead = _step(vertices, corners, neighbours, triangle, x, y)
-    return triangle
-
-
-@kernel
-def _walk_together(
-    vertices: np.ndarray, corners: np.ndarray, neighbours: np.ndarray, x: np.ndarray, y: np.ndarray, found: np.ndarray
-) -> None:
-    """From the inner triangles in `found` to those that hold the points.
-
-    Walks advance in step, and who goes on is settled in a loop of its own, so that the processor has nothing to guess.
-    """
-    walking, ahead, moves = np.empty(_GROUP, np.uint32), np.empty(_GROUP, np.int32), np.empty(_GROUP, np.uint8)
-    for first in range(0, len(x), _GROUP):
-        count = np.uint64(min(_GROUP, len(x) - first))
-        for k in range(count):
-            walking[k] = first + np.int64(k)
-            ahead[k] = found[walking[k]]
-        while count:
-            for k in range(count):
-                point = walking[k]
-                found[point] = triangle = ahead[k]
-                moves[k], ahead[k] = _step(vertices, corners, neighbours, triangle, x[point], y[point])
-            left, count = count, np.uint64(0)
-            for k in range(left):
-                walking[count], ahead[count] = walking[k], ahead[k]
-                count += moves[k]
-
-
-def locate(tin: Tin, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """The triangle that holds each point, or an outside one.
-
-    A walk starts from the centre of the point's cell, so any order of points is fast.
-    """
-    if len(x) == 0:
-        return np.empty(0, np.int32)
-    west, south, east, north = bounds(x, y).tolist()
-    shift = 1
-    while (((east - west) >> shift) + 1) * (((north - south) >> shift) + 1) > len(x) // 3 + 1:
-        shift += 1
-    half = 1 << (shift - 1)
-    centres = (
-        np.arange(low, high + 1, 2 * half, dtype=np.int32) + half for low, high in ((west, east), (south, north))
-    )
-    grid = _under_grid(*tin, *centres)
-    found = _in_cells(grid, x, y, west, south, shift)
-    # Around a terrestrial scanner, a cell holds so many triangles that the point before is a far better start.
-    columns, rows = ((tin.vertices[::_SAMPLED, :2] - [west, south]) >> shift).T
-    within = (columns >= 0) & (columns < grid.shape[1]) & (rows >= 0) & (rows < len(grid))
-    is_crowded = np.bincount((rows * grid.shape[1] + columns)[within], minlength=grid.size) * _SAMPLED > _CROWD
-    if is_crowded.any():
-        crowded = np.flatnonzero(_in_cells(is_crowded.reshape(grid.shape), x, y, west, south, shift))
-        places = np.column_stack([x.take(crowded), y.take(crowded)])
-        _walk_in_turn(*tin, x, y, crowded.take(insertion_order(places)), found)
-    _walk_together(*tin, x, y, found)
-    return found
-
-
-@kernel_in_place
-def _walk_in_turn(
-    vertices: np.ndarray,
-    corners: np.ndarray,
-    neighbours: np.ndarray,
-    x: np.ndarray,
-    y: np.ndarray,
-    order: np.ndarray,
-    found: np.ndarray,
-) -> None:
-    triangle = len(x) * 0
-    for point in order:
-        triangle = _walk(vertices, corners, neighbours, triangle, x[point], y[point])
-        found[point] = _inner(corners, neighbours, triangle)
-
-
-@kernel
-def _under_grid(
-    vertices: np.ndarray, corners: np.ndarray, neighbours: np.ndarray, x: np.ndarray, y: np.ndarray
-) -> np.ndarray:
-    """An inner triangle at or near each crossing of the lines `x` and `y`. Each row starts from the one before."""
-    grid, found, triangle = np.empty((len(y), len(x)), np.int32), np.empty(len(x), np.int32), len(x) * 0
-    for column in range(len(x)):
-        triangle = _walk(vertices, corners, neighbours, triangle, x[column], y[0])
-        found[column] = _inner(corners, neighbours, triangle)
-    for row in range(len(y)):
-        _walk_together(vertices, corners, neighbours, x, np.full(len(x), y[row]), found)
-        for column in range(len(x)):
-            grid[row, column] = found[column] = _inner(corners, neighbours, found[column])
-    return grid
-
-
-@kernel
-def _in_cells(grid: np.ndarray, x: np.ndarray, y: np.ndarray, west: int, south: int, shift: int) -> np.ndarray:
-    values = np.empty(len(x), grid.dtype)
-    for point in range(len(x)):
-        values[point] = grid[np.uint64((y[point] - south) >> shift), np.uint64((x[point] - west) >> shift)]
-    return values
 
 
 @kernel_in_place
@@ -279,7 +116,7 @@ def _insert_all(vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     for vertex in range(1, len(vertices)):
         x, y = at(vertices, vertex, 0), at(vertices, vertex, 1)
-        triangle = _walk(vertices, corners, neighbours, triangle, x, y)
+        triangle = walk(vertices, corners, neighbours, triangle, x, y)
         repeated = False
         for k in range(3):
             corner = at(corners, triangle, k)

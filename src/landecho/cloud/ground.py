@@ -10,11 +10,12 @@
 import numpy as np
 
 from landecho.cloud.coverage import local_spacing
-from landecho.cloud.delaunay import bounds, edges, insertion_order, triangulate
+from landecho.cloud.delaunay import insertion_order, triangulate
 from landecho.cloud.ground_seeds import WIDEST_OPENING, lowest_grid, lowest_in_cells, seeds
 from landecho.cloud.ground_surface import Surface
 from landecho.cloud.low_outliers import low_outliers
 from landecho.cloud.points import Around, Points, rows_within, take
+from landecho.cloud.tin import bounds, edges
 from landecho.cloud.wide_roofs import on_wide_roofs
 from landecho.geo.lattice import BLOCK, HIGHEST, TICKS
 from landecho.image.union_find import join, root

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from landecho.cloud.delaunay import OUTSIDE, Tin, edges, locate, side, triangulate
+from landecho.cloud.delaunay import triangulate
+from landecho.cloud.locating import locate
+from landecho.cloud.tin import OUTSIDE, Tin, edges, side
 from landecho.geo.lattice import TICKS
 from landecho.kernel import kernel
 

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from landecho.cloud.delaunay import OUTSIDE, Tin, at, triangulate
+from landecho.cloud.delaunay import triangulate
+from landecho.cloud.tin import OUTSIDE, Tin, at
 from landecho.geo.lattice import BLOCK, TICKS
 from landecho.kernel import kernel
 

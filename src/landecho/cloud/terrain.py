@@ -7,9 +7,11 @@ a gap's rim, so a second TIN of just the rims within `REACH` serves them. Blocks
 
 import numpy as np
 
-from landecho.cloud.delaunay import OUTSIDE, Tin, at, bounds, locate, side, triangulate
+from landecho.cloud.delaunay import triangulate
+from landecho.cloud.locating import locate
 from landecho.cloud.nearest import nearest_z
 from landecho.cloud.points import Around, rows_within
+from landecho.cloud.tin import OUTSIDE, Tin, at, bounds, side
 from landecho.geo.lattice import BLOCK, HIGHEST, NO_HEIGHT, TICKS
 from landecho.image.gaps import dilated
 from landecho.kernel import kernel
