@@ -86,3 +86,9 @@ def _as_seen(colours: list[Colour]) -> np.ndarray:
 def _rgb(text: str) -> Colour:
     red, green, blue = bytes.fromhex(text)
     return red, green, blue
+
+
+def shades(stops: np.ndarray, count: int) -> list[Colour]:
+    """Even steps along a ramp through the colours in the rows of `stops`."""
+    given, wanted = np.linspace(0, 1, len(stops)), np.linspace(0, 1, count)
+    return list(zip(*(np.interp(wanted, given, part).round().astype(int).tolist() for part in stops.T), strict=True))

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, ElementTree, SubElement, tostring
 
 import numpy as np
 
-from landecho.formats.colours import Colour, class_colours
+from landecho.formats.colours import Colour, class_colours, shades
 
 # Names, and GDAL's numbers for their types and uses.
 _RASTER_FIELDS = (("Value", 0, 5), ("Class", 2, 2), ("Red", 0, 6), ("Green", 0, 7), ("Blue", 0, 8))
@@ -57,7 +57,7 @@ def write_raster_scale(path: Path, values: np.ndarray) -> None:
     ends = {"classificationMin": str(breaks[0]), "classificationMax": str(breaks[-1])}
     renderer = SubElement(SubElement(style, "pipe"), "rasterrenderer", ends, type="singlebandpseudocolor", band="1")
     shader = SubElement(SubElement(renderer, "rastershader"), "colorrampshader", colorRampType="INTERPOLATED")
-    for value, colour in zip(breaks, _shades(len(breaks)), strict=True):
+    for value, colour in zip(breaks, shades(_VIRIDIS, len(breaks)), strict=True):
         SubElement(shader, "item", value=str(value), label=f"{value:g}", color=f"#{bytes(colour).hex()}", alpha="255")
     ElementTree(style).write(path.with_suffix(".qml"), "utf-8")
 
@@ -77,7 +77,7 @@ def style_layers_by_value(path: Path | None, column: str, values: np.ndarray) ->
     """Colour the layers of a GeoPackage in even steps of the numbers in `column`, whose ends are among `values`."""
     steps = list(pairwise(_breaks(values)))
     ranges = [{"lower": str(low), "upper": str(high), "label": f"{low:g} to {high:g}"} for low, high in steps]
-    entries = list(zip(ranges, _shades(len(steps)), strict=True))
+    entries = list(zip(ranges, shades(_VIRIDIS, len(steps)), strict=True))
     _add_styles(path, column, "graduatedSymbol", "ranges", "range", entries)
 
 
@@ -89,11 +89,6 @@ def _breaks(values: np.ndarray) -> list[float]:
     digits = -int(np.floor(np.log10(least)))
     step = next(step for factor in (1, 2, 5, 10) if (step := factor / 10**digits) >= least)
     return [round(k * step, digits) for k in range(int(low // step), int(high // step) + 2)]
-
-
-def _shades(count: int) -> list[Colour]:
-    stops, places = np.linspace(0, 1, len(_VIRIDIS)), np.linspace(0, 1, count)
-    return list(zip(*(np.interp(places, stops, part).round().astype(int).tolist() for part in _VIRIDIS.T), strict=True))
 
 
 def _style() -> Element:

@@ -11,7 +11,7 @@ import numpy as np
 import shapely
 
 from landecho.features.tree_finding import FoundTrees
-from landecho.formats.colours import class_colours
+from landecho.formats.colours import class_colours, shades
 from landecho.geo.grid import Grid, pieces
 from landecho.geo.lattice import BLOCK, TICKS
 from landecho.geo.rows import Rows
@@ -114,9 +114,7 @@ def _field_trees(view: _View, field: FieldView) -> Iterator[Layer]:
 
 
 def _shades(shares: np.ndarray) -> np.ndarray:
-    stops, steps = np.linspace(0, 1, len(_GREENS)), np.linspace(0, 1, _SHADES)
-    shades = np.column_stack([np.interp(steps, stops, part) for part in _GREENS.T]).round()
-    return np.take([_hex(shade) for shade in shades], (shares * _SHADES).astype(int), mode="clip")
+    return np.take([_hex(shade) for shade in shades(_GREENS, _SHADES)], (shares * _SHADES).astype(int), mode="clip")
 
 
 def _hex(colour: Any) -> str:
